@@ -82,7 +82,8 @@ CODES: dict[str, dict[int, str]] = {
     },
     **dict.fromkeys(("reverse_mortgage", "open_end", "business_purpose"), _FLAG),
     **dict.fromkeys(("interest_only", "negative_amortization", "balloon", "other_nonamortizing"), _FLAG),
-    **dict.fromkeys(("submitted_directly", "initially_payable"), {**_FLAG, 3: NOT_APPLICABLE}),
+    "submitted_directly": {**_FLAG, 3: NOT_APPLICABLE},
+    "initially_payable": {**_FLAG, 3: NOT_APPLICABLE},
 }  # fmt: skip
 
 # %% ../nbs/00a_hmda.ipynb #b49aa026
