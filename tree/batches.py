@@ -43,6 +43,7 @@ class Sheet(ABC):
     name: str
     head: list[list[str]]  # The first rows that are not blank; a header, if there is one, comes first
     delimiter = ","
+    stored_size = 0  # The total that `advance` will be told of
 
     @cached_property
     def decimal_mark(self) -> str | None:
@@ -105,7 +106,7 @@ class TextSheet(Sheet):
     piece_size = PIECE_SIZE
 
     def __init__(self, file: File) -> None:
-        self.file, self.name = file, file.name
+        self.file, self.name, self.stored_size = file, file.name, file.stored_size
         text = ""
         with closing(pieces(file)) as source:
             for piece in islice(source, 2):

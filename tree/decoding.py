@@ -17,7 +17,7 @@ from .batches import Advance, Batch, Sheet
 from .cells import code
 from .columns import Column, combine, constant
 from .errors import InputError
-from .layouts import field_name, recognise
+from .layouts import HISTORIC_CODES, MODIFIED_LAR, field_name, recognise
 from .recipes import Read, Recipe, read, recipes
 from .sheets import is_prose
 
@@ -46,6 +46,17 @@ class HmdaSheet:
                 f"and is not a header of loan records. It starts {sheet.delimiter.join(sheet.head[0])[:60]!r}"
             )
         self.sheet, self.layout, self.recipes = sheet, layout, recipes(layout, sheet.decimal_mark)
+        self.columns = list(self.recipes)
+
+    def missing_fields(self, column: str) -> str:
+        """The fields that the file would need for a canonical column that it lacks."""
+        whole = recognise([HISTORIC_CODES if self.layout.old else MODIFIED_LAR])
+        assert whole is not None
+        if (recipe := recipes(whole).get(column)) is None:
+            return "for it"
+        absent = _positions(recipe) - {whole.positions.get(field) for field in self.layout.positions}
+        fields = [whole.headings[position] for position in sorted(absent)]
+        return ", ".join([field for field in fields if field[-1] not in "2345"] or fields)
 
     def decode(self, wanted: Sequence[Recipe | None], advance: Advance) -> Iterator[list[Column]]:
         """A column for each recipe, batch by batch. One that is None gives a column of None."""
