@@ -32,7 +32,7 @@ def amount(value: float) -> str:
 
 def lottery_text(lottery: Lottery, book: ScoreBook) -> str:
     """A cut-off, or several with their chances."""
-    texts = [cutoff_text(cutoff, *book.tallies.values()) for cutoff in lottery]
+    texts = [cutoff_text(cutoff, book.pooled) for cutoff in lottery]
     chances = ["<0.1%" if lot < 0.001 else ">99.9%" if lot > 0.999 else f"{lot:.1%}" for lot in lottery.values()]
     return texts[0] if len(texts) == 1 else ", ".join(map("{} ({})".format, texts, chances))
 

@@ -64,7 +64,7 @@ def _max_profit(book: ScoreBook, terms: Terms) -> Solution:
 
 
 def _group_unaware(book: ScoreBook, terms: Terms) -> Solution:
-    cutoff = _best_cutoff(book.pooled(), terms, terms.slack(book))
+    cutoff = _best_cutoff(book.pooled, terms, terms.slack(book))
     return Solution({label: dict(cutoff) for label in book.tallies})
 
 

@@ -13,6 +13,7 @@ import math
 from collections.abc import Hashable
 from dataclasses import dataclass
 from decimal import ROUND_FLOOR, Context
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -41,11 +42,13 @@ class Tally:
 
 def tally(score: Floats, *, repaid: Floats, defaulted: Floats) -> Tally:
     """Add up, from the highest score down, how many people repay and default in each row."""
-    order = np.argsort(score)[::-1]
-    cutoffs = np.append(np.inf, score[order])
+    order = np.argsort(-score)
+    cutoffs, repayers, defaulters = columns = np.zeros((3, len(score) + 1))
+    cutoffs[0], cutoffs[1:] = np.inf, score[order]
+    np.cumsum(repaid[order], out=repayers[1:])
+    np.cumsum(defaulted[order], out=defaulters[1:])
     last_of_ties = np.append(cutoffs[1:] != cutoffs[:-1], True)
-    running = (np.append(0.0, np.cumsum(people[order]))[last_of_ties] for people in (repaid, defaulted))
-    return Tally(cutoffs[last_of_ties], *running)
+    return Tally(*(columns if last_of_ties.all() else columns.compress(last_of_ties, axis=1)))
 
 # %% ../nbs/30_tallies.ipynb #045a72f9
 @dataclass(frozen=True)
@@ -91,6 +94,7 @@ class ScoreBook:
     tallies: dict[Hashable, Tally]
     rounding: float  # No rate, nor any profit as a share of all that is at stake, is further than this from exact
 
+    @cached_property
     def pooled(self) -> Tally:
         """The tally of all groups together."""
         groups = self.tallies.values()
@@ -106,13 +110,13 @@ def group_name(group: Hashable) -> str:
     return "(missing)" if group is None else str(group)
 
 
-def cutoff_text(cutoff: float, *groups: Tally) -> str:
-    """A cut-off, rounded down no further than leaves every decision in these groups the same."""
+def cutoff_text(cutoff: float, people: Tally) -> str:
+    """A cut-off, rounded down no further than leaves every decision about these people the same."""
     if math.isinf(cutoff):
         return "no one" if cutoff > 0 else "everyone"
     for digits in range(6, 17):
         rounded = float(Context(digits, ROUND_FLOOR).create_decimal(repr(float(cutoff))))
-        if all(group.position(rounded) == group.position(cutoff) for group in groups):
+        if people.position(rounded) == people.position(cutoff):
             return repr(rounded).removesuffix(".0")
     return repr(float(cutoff))
 

@@ -31,11 +31,11 @@ if TYPE_CHECKING:
 DIAGNOSTIC = (
     "Cut-offs that differ by race or sex measure a trade-off; they are not a lending policy. US credit rules bar using "
     "those fields in a decision (12 CFR 1002.6(b)). For race-blind rules, use one cut-off for all (group unaware) or "
-    "search for a less discriminatory model with `fairtree alternatives`."
+    "search for a less discriminatory model (fairtree alternatives)."
 )
 RANDOMISED = (
-    "Equalized odds needs randomised decisions (Hardt, Price and Srebro, 2016): each applicant's cut-off is drawn by "
-    "lot, and the figures are expected values."
+    "Matching both rates needs randomised decisions (Hardt, Price and Srebro, 2016): each applicant's cut-off is "
+    "drawn by lot, and the figures are expected values."
 )
 
 
@@ -137,7 +137,8 @@ class Thresholds(Summary):
 
     def _parts(self) -> tuple[str, pl.DataFrame, list[str]]:
         cutoffs = [lottery_text(self.lotteries[label], self.book) for label in self.lotteries]
-        title = f"{STRATEGIES[self.strategy].title}: profit {amount(self.profit)}, {self.correct:.1%} correct"
+        name = STRATEGIES[self.strategy].title if len(cutoffs) > 1 else f"Best {self.terms.objective}"
+        title = f"{name}: profit {amount(self.profit)}, {self.correct:.1%} correct"
         return title, self.by_group.with_columns(cutoff=pl.Series(cutoffs)), self.notes
 
 
