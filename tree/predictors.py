@@ -39,8 +39,7 @@ class SimplePredictor:
 
     def add_counts(self, *, approved: int, denied: int) -> None:
         """Count answers that were worked out in bulk."""
-        self._approved += int(approved)
-        self._denied += int(denied)
+        vars(self).update(_approved=self._approved + int(approved), _denied=self._denied + int(denied))
 
     def _counted(self, approved: bool) -> bool:
         self.add_counts(approved=approved, denied=not approved)
@@ -49,6 +48,12 @@ class SimplePredictor:
 # %% ../nbs/02_predictors.ipynb #d70826ac
 class Node(SimplePredictor, Split):
     """A question and the two trees that follow it, or a leaf."""
+
+    left: "Node | None"
+    right: "Node | None"
+    counts: tuple[float, ...] | None
+    legend: Legend
+    edits = 0  # Changes to any node so far. While it stands still, a tree's remembered flat form is good
 
     def __init__(
         self,
@@ -63,8 +68,12 @@ class Node(SimplePredictor, Split):
         legend: Legend = FOUR_COLUMN,
     ) -> None:
         Split.__init__(self, field, threshold, categories=categories, missing_left=missing_left)
-        self.left, self.right, self.legend = left, right, legend
-        self.counts = None if counts is None else tuple(counts)
+        vars(self).update(left=left, right=right, legend=legend, counts=None if counts is None else tuple(counts))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not name.startswith("_"):
+            Node.edits += 1
+        super().__setattr__(name, value)
 
     @property
     def is_leaf(self) -> bool:
@@ -145,7 +154,7 @@ def _contents(root: Node) -> list[tuple[Any, ...]]:
 
 
 def _unlinked(node: Node) -> dict[str, Any]:
-    return vars(node) | {"left": None, "right": None}
+    return vars(node) | {"left": None, "right": None, "_flat": (None, None)}
 
 
 def _relink(parts: list[tuple[type[Node], dict[str, Any], bool]]) -> Node:

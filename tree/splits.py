@@ -19,6 +19,11 @@ from .errors import InputError
 class Split:
     """A yes-or-no question about one field. Yes goes left."""
 
+    field: str
+    threshold: Any
+    categories: tuple[Any, ...] | None
+    missing_left: bool | None
+
     def __init__(
         self,
         field: str,
@@ -27,9 +32,10 @@ class Split:
         categories: Sequence[Any] | None = None,
         missing_left: bool | None = None,
     ) -> None:
-        self.field, self.threshold = field, threshold
-        self.categories = None if categories is None else tuple(categories)
-        self.missing_left = missing_left
+        if isinstance(categories, str):
+            raise InputError(f"categories must be a list of labels, such as [{categories!r}]")
+        labels = None if categories is None else tuple(categories)
+        vars(self).update(field=field, threshold=threshold, categories=labels, missing_left=missing_left)
 
     def goes_left(self, value: Any) -> bool:
         """Answer the question for one value. None and NaN are missing."""
