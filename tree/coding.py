@@ -17,9 +17,9 @@ import polars as pl
 from numba import njit
 from numpy.typing import NDArray
 
-from .columns import Column, Columns, as_polars, distinct_labels, thread_count, workers
 from .errors import InputError, unknown
 from .hmda import BANDS
+from .table_view import Column, Columns, as_polars, distinct_labels, thread_count, workers
 
 _CACHE = __name__ != "__main__"
 

@@ -15,8 +15,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from .columns import thread_count, workers
 from .flat import LEAF, NO_ROUTE, FlatTree, Numbers, find_leaves
+from .table_view import thread_count, workers
 
 _CACHE = __name__ != "__main__"  # A notebook compiles afresh; the package keeps what it compiled
 
@@ -35,7 +35,7 @@ def _prepare(flat: FlatTree) -> tuple[NDArray[Any], NDArray[np.intp], NDArray[np
         read = np.unique(flat.feature[~is_leaf]).astype(np.intp)
         steps = np.empty(len(numbers), _STEP)
         steps["threshold"], steps["missing_right"] = flat.threshold, flat.missing_left != 1
-        steps["next"] = np.where(is_leaf, numbers, [numbers + 1, flat.right]).T
+        steps["next"] = np.where(is_leaf, numbers, np.stack([numbers + 1, flat.right])).T
         steps["offset"], steps["is_set"] = np.searchsorted(read, flat.feature) * _BLOCK, np.diff(flat.set_bounds) > 0
         routeless = np.flatnonzero(np.isin(read, flat.feature[flat.missing_left == NO_ROUTE]))
         _prepared[flat] = steps, read, routeless

@@ -18,13 +18,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .coding import CodedTable, column_threads
-from .columns import workers
 from .criterion import Criterion
 from .errors import InputError
 from .flat import LEAF, NO_ROUTE, FlatTree
 from .levels import CHOICE, CUT, IS_MISSING, NO_SPLIT, Level, Scratch, divide_level, new_scratch, search_level
 from .splits import Legend
 from .splitter import Search
+from .table_view import workers
 from .tally import Sample
 
 # %% ../nbs/14_grower.ipynb #9e03854c
@@ -138,7 +138,9 @@ def _assemble(table: CodedTable, rounds: list[_Round], legend: Legend) -> FlatTr
     sets = dict(zip(by_set, (members for step in rounds for members in step.members), strict=True))
     low, high, bands = np.full(len(splits), np.nan), np.full(len(splits), np.nan), {}
     cut_feature = np.where(choices["missing_left"] == IS_MISSING, LEAF, choices["feature"])
-    for index in np.flatnonzero(np.bincount(choices["feature"], minlength=len(table.names)) * ~table.codes.is_set):
+    for index in np.flatnonzero(
+        np.bincount(choices["feature"], minlength=len(table.names)) * ~table.codes.is_set
+    ).tolist():
         name, at = table.names[index], (cut_feature == index).nonzero()[0]
         values = np.asarray(table.column(index) if name in table.labels else table.table[name])
         below, above = values[choices["low"][at]], values[choices["high"][at]]
@@ -208,6 +210,6 @@ def _sample(cells: NDArray[np.uint16], cell_count: int, weights: Any, rows: Any)
     else:
         order, sizes = np.argsort(kept, kind="stable").astype(np.uint32), np.bincount(kept, minlength=cell_count)
     order = order if isinstance(used, slice) else used[order].astype(np.uint32)
-    totals = sizes.astype(float) if weights is None else np.bincount(kept, weights[used], cell_count)
+    totals: NDArray[Any] = sizes.astype(float) if weights is None else np.bincount(kept, weights[used], cell_count)
     sample = Sample(order, cells, np.empty(0) if weights is None else weights)
     return sample, Level(np.zeros(1, np.int64), sizes[None], totals[None])

@@ -19,13 +19,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from .columns import Column, Columns, as_polars, distinct_labels
 from .errors import InputError, unknown
 from .flat import NO_ROUTE, FlatTree, flatten
 from .hmda import LOAN_PURPOSES
 from .loan_terms import APPLICANT_COLUMNS, LOAN_LABELS, label_fields
 from .predictors import Node
 from .splits import MONEY_FIELDS, Units
+from .table_view import Column, Columns, as_polars, distinct_labels
 
 # %% ../nbs/10a_inputs.ipynb #57723d68
 Tree = Node | FlatTree

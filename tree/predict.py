@@ -15,10 +15,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .columns import Column, Columns, as_polars, distinct_labels
 from .errors import InputError
 from .flat import LEAF, UNSEEN, FlatTree, find_leaves
 from .inputs import Tree, as_flat, field_columns
+from .table_view import Column, Columns, as_polars, distinct_labels
 
 # %% ../nbs/10c_predict.ipynb #ded2a5cd
 def _as_numbers(flat: FlatTree, field: str, column: Column) -> NDArray[Any]:

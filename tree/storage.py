@@ -15,17 +15,23 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from .batches import read_records
 from .build import TREE_COLUMNS, build_tree
 from .errors import InputError
 from .flat import FlatTree, flatten
 from .output import StrPath, replacing
 from .predictors import Node
+from .sheets import read_records
 from .splits import FOUR_COLUMN, Legend
 
 # %% ../nbs/03a_storage.ipynb #0029d99a
 FORMAT, VERSION = "fairtree", 1
-_NODE_KEYS = {"field": str, "threshold": int | float, "categories": list, "missing_left": bool, "counts": list}
+_NODE_KEYS: dict[str, Any] = {
+    "field": str,
+    "threshold": int | float,
+    "categories": list,
+    "missing_left": bool,
+    "counts": list,
+}
 
 
 def _fits_four_columns(node: Node) -> bool:
@@ -86,9 +92,9 @@ def _node_from(entry: dict[str, Any], legend: Legend) -> Node:
     if entry.get("threshold") in ("inf", "-inf"):
         entry["threshold"] = float(entry["threshold"])
     for key, value in entry.items():
-        if key not in _NODE_KEYS or not isinstance(value, _NODE_KEYS[key]):  # type: ignore[arg-type]
+        if key not in _NODE_KEYS or not isinstance(value, _NODE_KEYS[key]):
             raise InputError(f"a node cannot have {key} = {value!r}")
-    node = Node(**{"threshold": None} | entry, legend=legend)
+    node = Node(entry.pop("field"), entry.pop("threshold", None), **entry, legend=legend)
     if node.counts is not None and (len(node.counts) != len(legend.classes) or not min(node.counts) >= 0):
         raise InputError(f"the counts {node.counts} do not fit the classes {legend.classes}")
     return node
