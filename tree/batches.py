@@ -68,19 +68,24 @@ class _RowParser:
         lines = self.unfinished + io.StringIO(decoded(piece.buffer[: piece.size]), newline="").readlines()
         if max(map(len, lines)) > MAX_LINE or sum(map(len, self.unfinished)) > MAX_LINE:
             raise line_too_long(self.file)
-        reader, lines_used = csv.reader(lines, delimiter=self.delimiter, strict=True), 0
-        try:
-            for row in reader:
-                self.row_number, lines_used = self.row_number + 1, reader.line_num
-                if self.row_number <= self.skip or not ((row and row[0].strip()) or not is_blank(row)):
-                    continue
+        remaining, delimiter, self.unfinished = iter(lines), self.delimiter, []
+        for line in remaining:
+            if '"' in line:
+                reader = csv.reader(chain([line], remaining), delimiter=delimiter, strict=True)
+                try:
+                    row = next(reader)
+                except csv.Error as error:
+                    if "unexpected end of data" not in str(error):
+                        raise self._fault(1, f"has a stray quote or an overlong field ({error})") from None
+                    self.unfinished = lines[-reader.line_num :]
+                    return
+            else:
+                row = line.rstrip("\r\n").split(delimiter)  # What `csv` would give, in a third of the time
+            self.row_number += 1
+            if self.row_number > self.skip and (row[0].strip() or not is_blank(row)):
                 if len(row) != self.width:
                     raise self._fault(0, f"has {len(row)} fields where {self.width} were expected")
                 yield row
-        except csv.Error as error:
-            if "unexpected end of data" not in str(error):
-                raise self._fault(1, f"has a stray quote or an overlong field ({error})") from None
-        self.unfinished = lines[lines_used:]
 
     def finish(self) -> None:
         if self.unfinished:
@@ -94,9 +99,10 @@ _SCAN_PAYS_AFTER = 32 << 20
 _bytes_met = 0
 
 
-def _scan_pays(file: File) -> bool:
+def _scan_pays(file: File, share_wanted: float) -> bool:
     global _bytes_met
-    _bytes_met += file.member.file_size if file.member else file.stored_size * (10 if file.suffix == ".gz" else 1)
+    size = file.member.file_size if file.member else file.stored_size * (10 if file.suffix == ".gz" else 1)
+    _bytes_met += int(size * (1 + 3 * share_wanted))  # Keeping a field costs more than passing over it
     return _bytes_met > _SCAN_PAYS_AFTER or "tree.bitscan" in sys.modules
 
 
@@ -147,7 +153,7 @@ class TextSheet(Sheet):
         parser.finish()
 
     def _scanned(self, wanted: Sequence[int], width: int) -> Iterable[tuple[Piece, list[Column] | None]]:
-        if not _scan_pays(self.file):
+        if not _scan_pays(self.file, len(wanted) / width):
             return ((piece, None) for piece in pieces(self.file, self.piece_size))
         from tree.bitscan import scan
 
