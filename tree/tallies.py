@@ -159,7 +159,7 @@ def _did_repay(column: pl.Series, positive: object) -> NDArray[np.bool_]:
     if len(labels) > 2:
         raise InputError(f"repaid must have at most two values, but it has {len(labels):,}: {labels[:4]} ...")
     if positive is None and not set(labels) <= {0, 1}:
-        raise InputError(f"repaid holds {labels}: say which of them means a repaid loan, with `positive`")
+        raise InputError(f"repaid holds {labels}: say which of them means a repaid loan, with `positive` (--positive)")
     if positive is not None and positive not in labels and not {positive, *labels} <= {0, 1}:
         raise unknown("outcome", positive, labels)
     return column.is_in([label for label in labels if label == (1 if positive is None else positive)]).to_numpy()
