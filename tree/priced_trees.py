@@ -16,7 +16,9 @@ from numpy.typing import NDArray
 
 # %% ../nbs/55_priced_trees.ipynb #2519a1ac
 _CACHE = __name__ != "__main__"
-Floats, Ints, Bytes = NDArray[np.float64], NDArray[np.int64], NDArray[np.uint8]
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bytes = NDArray[np.uint8]
 
 
 class Book(NamedTuple):
