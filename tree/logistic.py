@@ -9,33 +9,32 @@ __all__ = ['MOST_TERMS', 'LogisticFit', 'fit_arrays', 'fit_logistic']
 
 # %% ../nbs/40a_logistic.ipynb #8c98250b
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from tree.design import (
-    KERNEL,
     NO_COLUMN,
     Design,
-    Floats,
     add_multiple,
     column_totals,
     cross_products,
     dot,
+    kernel,
     list_ones,
     number_columns,
     row_scores,
     row_variances,
 )
 from .errors import InputError
+from .intervals import Floats
 
 # %% ../nbs/40a_logistic.ipynb #92ba5978
-_KERNEL = KERNEL | {"cache": __name__ != "__main__"}
 _REDUNDANT = 1e-11  # The share of a term's sum of squares that rounding alone could leave
 
 
-@njit(**_KERNEL)
+@kernel
 def _invert(below: Floats, diagonal: Floats, used: NDArray[np.bool_], first: bool) -> tuple[Floats, Floats, float]:
     """The inverse among the used terms, the strata's means and the log-determinant. The first call sets `used`."""
     terms = below.shape[1]
@@ -70,7 +69,7 @@ def _invert(below: Floats, diagonal: Floats, used: NDArray[np.bool_], first: boo
     return matrix, means, log_determinant
 
 
-@njit(**_KERNEL)
+@kernel
 def _set_aside(matrix: Floats, diagonal: Floats, used: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Clear redundant terms from a swept matrix. Say which terms are neither redundant nor part of one that is."""
     identified = used.copy()
@@ -84,7 +83,7 @@ def _set_aside(matrix: Floats, diagonal: Floats, used: NDArray[np.bool_]) -> NDA
     return identified
 
 
-@njit(**_KERNEL)
+@kernel
 def _solve(inverse: Floats, means: Floats, diagonal: Floats, totals: Floats) -> Floats:
     """The whole inverse, strata included, times a vector."""
     terms, solution = len(inverse), np.zeros(len(totals))
@@ -100,7 +99,7 @@ def _solve(inverse: Floats, means: Floats, diagonal: Floats, totals: Floats) -> 
     return solution
 
 
-@njit(**_KERNEL)
+@kernel
 def _score_variances(design: Design, inverse: Floats, means: Floats, diagonal: Floats) -> Floats:
     terms = len(inverse)
     below, variances = np.zeros((len(diagonal), terms)), np.empty(len(diagonal))
@@ -118,7 +117,7 @@ _MOST_STEPS = 500
 _TOLERANCE = 1e-8  # The squared length of the last step, in standard errors
 
 
-@njit(**_KERNEL)
+@kernel
 def _chances(scores: Floats, outcome: NDArray[np.bool_], chances: Floats, weights: Floats) -> float:
     """Fill in each row's p and p(1 - p), and return the log-likelihood."""
     for row in range(len(scores)):
@@ -134,7 +133,7 @@ def _chances(scores: Floats, outcome: NDArray[np.bool_], chances: Floats, weight
     return float(total + np.log(product))
 
 
-@njit(**_KERNEL)
+@kernel
 def _climb(
     design: Design, outcome: NDArray[np.bool_], coefficients: Floats, firth: bool, tolerance: float
 ) -> tuple[Floats, NDArray[np.bool_], Floats, int]:
@@ -225,8 +224,10 @@ def fit_arrays(
     counts = np.bincount(2 * stratum + outcome, minlength=2 * strata) + 0.5
     coefficients[terms:] = np.log(counts[1::2] / counts[::2])
     for stride, tolerance in [(16, 1.0), (1, _TOLERANCE)][len(outcome) < max(_LARGE, 200 * strata) :]:
-        y, x, c, s = (np.ascontiguousarray(array[..., ::stride]) for array in (outcome, numbers, codes, stratum))
-        design = Design(x, *list_ones(c, columns, s, terms), terms, strata)
+        arrays: tuple[NDArray[Any], ...] = (outcome, numbers, codes, stratum)
+        y, x, c, s = (np.ascontiguousarray(array[..., ::stride]) for array in arrays)
+        starts, ones = list_ones(c, columns, s, terms)
+        design = Design(x, starts, ones, terms, strata)
         covariance, identified, scores, steps = _climb(design, y, coefficients, firth or stride > 1, tolerance)
     estimates = np.where(identified, coefficients[:terms], np.nan)
     return LogisticFit(estimates, covariance, coefficients[terms:], scores, columns, steps)
