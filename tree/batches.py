@@ -96,13 +96,13 @@ class _RowParser:
 
 # %% ../nbs/000h_batches.ipynb #d6889cc8
 _SCAN_PAYS_AFTER = 32 << 20
+_ROW_PIECE_SIZE = 512 << 10  # Python is quickest while its strings fit the processor's cache
 _bytes_met = 0
 
 
 def _scan_pays(file: File, share_wanted: float) -> bool:
     global _bytes_met
-    size = file.member.file_size if file.member else file.stored_size * (10 if file.suffix == ".gz" else 1)
-    _bytes_met += int(size * (1 + 3 * share_wanted))  # Keeping a field costs more than passing over it
+    _bytes_met += int(file.expected_size * (1 + 3 * share_wanted))  # Keeping a field costs more than passing over it
     return _bytes_met > _SCAN_PAYS_AFTER or "tree.bitscan" in sys.modules
 
 
@@ -134,8 +134,9 @@ class TextSheet(Sheet):
         """Every row that is not blank, starting with the first of `head`."""
         width = len(self.head[0]) if self.head else 0
         parser = _RowParser(self.file, delimiter=self.delimiter, width=width, skip=self.title_rows)
-        for piece in pieces(self.file, 1 << 20):
+        for piece in pieces(self.file, _ROW_PIECE_SIZE):
             yield from parser.parse(piece)
+            piece.release()
         parser.finish()
 
     def batches(self, wanted: Sequence[int], *, width: int, header_rows: int, advance: Advance) -> Iterator[Batch]:
@@ -148,13 +149,14 @@ class TextSheet(Sheet):
             elif picked := [(*pick(row), parser.row_number) for row in parser.parse(piece)]:
                 *cells, _, row_numbers = zip(*picked, strict=True)
                 yield Batch([encode(column) for column in cells], row_numbers)
+            piece.release()
             advance(piece.stored - stored)
             stored = piece.stored
         parser.finish()
 
     def _scanned(self, wanted: Sequence[int], width: int) -> Iterable[tuple[Piece, list[Column] | None]]:
         if not _scan_pays(self.file, len(wanted) / width):
-            return ((piece, None) for piece in pieces(self.file, self.piece_size))
+            return ((piece, None) for piece in pieces(self.file, min(self.piece_size, _ROW_PIECE_SIZE)))
         from tree.bitscan import scan
 
         def work(piece: Piece) -> list[Column] | None:

@@ -45,6 +45,11 @@ class File(NamedTuple):
         return f"{self.path}/{self.member.filename}" if self.member else str(self.path)
 
     @property
+    def expected_size(self) -> int:
+        """About how many bytes it unpacks to."""
+        return (self.member.file_size if self.member else self.stored_size) * (10 if self.suffix == ".gz" else 1)
+
+    @property
     def suffix(self) -> str:
         return Path(self.member.filename if self.member else self.path).suffix.lower()
 

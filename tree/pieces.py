@@ -20,7 +20,7 @@ from .files import File, opened
 
 # %% ../nbs/000g_pieces.ipynb #9d78d50a
 MAX_LINE = 1 << 20  # Bytes. The longest real HMDA line has about 3,000
-PIECE_SIZE = 8 << 20
+PIECE_SIZE = 6 << 20
 _FIRST_PIECE_SIZE = 128 << 10  # Enough to recognise a file by
 _SPARE = 128  # Room for a last line break, and for the scan's padding
 _Result = TypeVar("_Result")
@@ -32,6 +32,11 @@ class Piece(NamedTuple):
     buffer: bytearray
     size: int
     stored: int  # How many bytes of the file on disk have been read so far
+    spares: list[bytearray]
+
+    def release(self) -> None:
+        """Hand the buffer back for a later piece: fresh memory costs more to map than to fill."""
+        self.spares.append(self.buffer)
 
 
 def decoded(data: bytes | bytearray) -> str:
@@ -55,23 +60,29 @@ def pieces(file: File, size: int = PIECE_SIZE) -> Generator[Piece]:
         wide = None if encoding.startswith("utf-8") else codecs.getincrementaldecoder(encoding)(errors="replace")
         rest = wide.decode(rest).encode() if wide else rest.removeprefix(codecs.BOM_UTF8)
         wanted, ended = min(size, _FIRST_PIECE_SIZE), False
+        spares: list[bytearray] = []
         while not ended:
-            buffer = bytearray(len(rest) + wanted + _SPARE)
+            buffer = spares.pop() if spares else bytearray()
+            if len(buffer) < len(rest) + wanted + _SPARE:
+                buffer = bytearray(2 * len(rest) + wanted + 4096)
             buffer[: len(rest)] = rest
-            end = len(rest) + stream.readinto(memoryview(buffer)[len(rest) : -_SPARE])
-            ended = end < len(rest) + wanted
+            count = stream.readinto(memoryview(buffer)[len(rest) : len(rest) + wanted])
+            end, ended = len(rest) + count, count < wanted
             if wide:
-                buffer[len(rest) : end] = wide.decode(buffer[len(rest) : end], ended).encode()
-                end = len(buffer) - _SPARE - (len(rest) + wanted - end)
+                narrowed = rest + wide.decode(buffer[len(rest) : end], ended).encode()
+                buffer, end = bytearray(narrowed + bytes(_SPARE)), len(narrowed)
             if ended and end and buffer[end - 1] not in b"\r\n":
                 buffer[end], end = ord("\n"), end + 1
             # A carriage return at the very end may be half of a Windows line break.
             cut = end if ended else buffer.rfind(b"\n", 0, end) + 1 or buffer.rfind(b"\r", 0, max(end - 1, 0)) + 1
             if end - cut > MAX_LINE:
                 raise line_too_long(file)
-            rest, wanted = bytes(buffer[cut:end]), min(size, max(4 * wanted, 64 * file.stored_size))
+            rest, wanted = (
+                bytes(buffer[cut:end]),
+                min(size, max(_FIRST_PIECE_SIZE, stream.given, file.expected_size // 4)),
+            )
             if cut:
-                yield Piece(buffer, cut, min(stream.stored.taken, file.stored_size))
+                yield Piece(buffer, cut, min(stream.stored.taken, file.stored_size), spares)
 
 # %% ../nbs/000g_pieces.ipynb #14188a32
 def read_ahead(source: Iterator[Piece], work: Callable[[Piece], _Result]) -> Generator[tuple[Piece, _Result]]:
