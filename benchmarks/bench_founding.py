@@ -1,0 +1,54 @@
+"""The founding interface and denial rates, on the 51-column course rows."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks import plain_bias
+from benchmarks.count_peers import counters, tally_of
+from benchmarks.harness import SHARED, Process, Result, compare, fairtree
+from benchmarks.inputs import course_zip
+from tree import Bank, ZippedCSVReader, bias_test, build_tree, denial_rates
+
+LOANS, TREES = SHARED / "course" / "loans.zip", SHARED / "course" / "trees.zip"
+EXAMPLE = """
+import sys
+from tree import *
+tree = build_tree(list(ZippedCSVReader(sys.argv[2]).rows("race_biased.csv")))
+print(bias_test(Bank(None, ZippedCSVReader(sys.argv[1])), tree, "race", "Black or African American"))
+"""
+
+
+def run() -> Iterator[Result]:
+    large, tree = course_zip(2_000_000), build_tree(list(ZippedCSVReader(TREES).rows("race_biased.csv")))
+    yield compare(
+        "bias_test as a whole process, 23,580 loans",
+        Process(EXAMPLE, LOANS, TREES),
+        {"csv.DictReader": Process(Path(plain_bias.__file__).read_text(), LOANS, TREES)},
+        target=1 / 1.5,
+        repeats=7,
+    )
+    yield compare(
+        "denial_rates, zip of 2 million 51-column rows",
+        lambda: tally_of(denial_rates(large, by="applicant_race")),
+        counters(large, "applicant_race_name_1"),
+        target=2,
+    )
+    yield compare("fairtree rates on that zip, by group", fairtree("rates", large))
+    yield compare(
+        "bias_test on that zip",
+        lambda: bias_test(Bank(None, ZippedCSVReader(large)), tree, "race", "Black or African American"),
+        {"csv.DictReader": lambda: plain_bias.flip_share(large, TREES)},
+        target=20,
+    )
+    yield compare(
+        "A loop over rows(), 23,580 rows",
+        lambda: sum(row["action_taken"] == "3" for row in ZippedCSVReader(LOANS).rows()),
+        {"csv.DictReader": lambda: sum(row["action_taken"] == "3" for row in plain_bias.rows(LOANS))},
+        target=2,
+    )
+    yield compare(
+        "A loop over loans(), 23,580 loans",
+        lambda: sum(loan.amount for loan in Bank(None, ZippedCSVReader(LOANS)).loans()),
+        {"csv.DictReader": lambda: sum(int(float(row["loan_amount_000s"] or 0)) for row in plain_bias.rows(LOANS))},
+        target=2,
+    )

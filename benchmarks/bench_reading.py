@@ -1,0 +1,45 @@
+"""Reading the 99-column layout: synthetic rows at 2 million, and a real file of 45,767."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+import polars as pl
+
+from benchmarks.count_peers import counters, tally_of
+from benchmarks.harness import DATA, SHARED, Result, compare
+from benchmarks.inputs import browser_file
+from tree import convert, denial_rates, read_hmda
+
+
+def run() -> Iterator[Result]:
+    zipped, text = browser_file(2_000_000, ".zip"), browser_file(2_000_000, ".csv")
+    real = SHARED / "hmda" / "browser_2021_ca_ny.zip"
+    for job, path, target in [
+        ("zip of 2 million 99-column rows", zipped, 2),
+        ("the same as plain CSV", text, 1),
+        ("real zip of 45,767 rows", real, 2),
+    ]:
+        yield compare(
+            f"denial_rates, {job}",
+            lambda path=path: tally_of(denial_rates(path, by="race")),
+            counters(path, "derived_race"),
+            target=target,
+        )
+    parquet = DATA / "browser_2000000.parquet"
+    yield compare("convert, zip of 2 million rows", lambda: convert(zipped, parquet), repeats=1)
+    yield compare(
+        "denial_rates on the converted file",
+        lambda: denial_rates(parquet).rows(),
+        {"the zip": lambda: denial_rates(zipped).rows()},
+        target=10,
+    )
+    yield compare(
+        "read_hmda, every column of 2 million rows of CSV",
+        lambda: read_hmda(text)["amount"].sum(),
+        {
+            "Polars": lambda: pl.read_csv(text, infer_schema=False)["loan_amount"].cast(pl.Float64).sum(),
+            "pandas": lambda: pd.read_csv(text, engine="pyarrow")["loan_amount"].sum(),
+        },
+        target=2,
+        note="The peers load the raw codes, and neither decode nor check them.",
+    )
