@@ -213,6 +213,9 @@ def jupyterlab(tmp_path):
     options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0", f"--ServerApp.root_dir={tmp_path}"]
     options += ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly", "--LabApp.expose_app_in_browser=True"]
     options += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
+    settings = tmp_path / "JUPYTER_CONFIG_DIR" / "lab" / "user-settings" / "@jupyterlab" / "apputils-extension"
+    settings.mkdir(parents=True)
+    (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')  # Its prompt covers the page
     with open(tmp_path / "jupyter.log", "w") as log:
         server = subprocess.Popen(
             [sys.executable, "-m", "jupyterlab", *options], env=environment, stdout=log, stderr=log
@@ -256,7 +259,7 @@ def test_jupyterlab(jupyterlab, visit, tmp_path):
         )
         return page.locator(f".jp-Cell[data-windowed-list-index='{index}']")
 
-    use_blue_and_orange(run(0).locator(".ftx-explorer").first.filter(visible=True), tmp_path / "jupyterlab.png")
+    use_blue_and_orange(run(0).locator(".ftx-explorer"), tmp_path / "jupyterlab.png")
     expect(run(1).locator(".ftx-name")).to_have_text(sorted(AWKWARD_NAMES))
     linked = run(2).locator(".ftx-explorer")
     linked.get_by_role("button", name="Equal opportunity").click()

@@ -17,7 +17,7 @@ import numpy as np
 import polars as pl
 
 from .equal_odds import Lottery
-from .tallies import ScoreBook, Stakes, cutoff_text, group_name
+from .score_book import ScoreBook, Stakes, cutoff_text, group_name
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

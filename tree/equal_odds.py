@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .parity_search import last_best
-from .tallies import Floats, Stakes, Tally
+from .score_book import Floats, Stakes, Tally
 
 # %% ../nbs/33_equal_odds.ipynb #e250aadc
 class Frontier(NamedTuple):

@@ -18,8 +18,8 @@ import numpy as np
 from .cutoff_display import amount, lottery_text
 from .errors import InputError, unknown
 from .score_axis import DotGrid, ScoreAxis, dot_grid, score_axis
+from .score_book import Floats, Stakes, Tally, cutoff_text, group_name, outcomes
 from .strategies import STRATEGIES
-from .tallies import Floats, Stakes, Tally, cutoff_text, group_name, outcomes
 from .thresholds import DIAGNOSTIC, Thresholds, expected_approvals, optimise
 from .tradeoffs import Comparison
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .tallies import Floats
+from .score_book import Floats
 
 # %% ../nbs/32_parity_search.ipynb #2390b400
 class Menu(NamedTuple):

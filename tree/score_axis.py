@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import InputError
-from .tallies import Floats, Tally
+from .score_book import Floats, Tally
 
 # %% ../nbs/37_score_axis.ipynb #ab5b017d
 def round_step(least: float) -> Decimal:

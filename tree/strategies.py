@@ -15,7 +15,7 @@ from typing import NamedTuple
 from .equal_odds import Lottery, equalize_odds
 from .errors import InputError, unknown
 from .parity_search import Menu, best_within, last_best, only_ends_fit
-from .tallies import Floats, ScoreBook, Stakes, Tally, group_name
+from .score_book import Floats, ScoreBook, Stakes, Tally, group_name
 
 # %% ../nbs/34_strategies.ipynb #89e2f42a
 @dataclass(frozen=True)

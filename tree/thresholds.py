@@ -21,8 +21,8 @@ from .cutoff_display import Summary, amount, lottery_text, plot_profit_curves
 from .equal_odds import Lottery
 from .errors import InputError, unknown
 from .frames import as_columns
+from .score_book import Floats, ScoreBook, Stakes, Tally, as_numbers, count_scores, group_rows, outcomes
 from .strategies import STRATEGIES, Terms
-from .tallies import Floats, ScoreBook, Stakes, Tally, as_numbers, count_scores, group_rows, outcomes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

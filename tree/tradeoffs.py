@@ -16,8 +16,8 @@ import polars as pl
 
 from .cutoff_display import LINE_STYLES, Summary, amount
 from .errors import InputError
+from .score_book import ScoreBook, Stakes, count_scores, group_name
 from .strategies import STRATEGIES, Terms
-from .tallies import ScoreBook, Stakes, count_scores, group_name
 from .thresholds import DIAGNOSTIC, Thresholds, optimise
 
 if TYPE_CHECKING:

@@ -56,7 +56,7 @@ function drawProfitCurve(page, group) {
   const profits = group.rows.map(([profit]) => profit);
   const top = Math.max(...profits);
   const bottom = Math.max(Math.min(...profits), top > 0 ? -top / 2 : -Infinity); // Deep losses would flatten the peak
-  const y = (profit) => (top - profit) / (top - bottom || 1);
+  const y = (profit) => 0.05 + (0.9 * (top - profit)) / (top - bottom || 1);
   const line = profits.map((profit, stop) => `${page.places[stop]},${y(profit)}`).join("L");
   const marker = box("marker");
   const curve = stretched(
