@@ -1,4 +1,4 @@
-"""Chapter 4: from four columns of text to a `Node`.
+"""From four columns of text to a `Node`.
 
 Docs: https://fairtree.github.io/fairtree/build_tree.html.md"""
 

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from .errors import InputError, unknown
 from .hmda import BANDS
-from .table_view import Column, Columns, as_polars, distinct_labels, thread_count, workers
+from .table_view import Column, Columns, as_polars, distinct_labels, spelt_numbers, thread_count, workers
 
 _CACHE = __name__ != "__main__"
 
@@ -88,7 +88,7 @@ class CodedTable:
     height: int
     codes: Codes
     labels: dict[str, tuple[Any, ...]]  # For categories and bands: code c stands for labels[c - 1]
-    table: Columns  # Thresholds are read from here, so the distinct numbers need not be kept
+    numbers: dict[str, NDArray[Any]]  # The table's own columns. Thresholds come from these, so no copy is kept
 
     def column(self, feature: int) -> NDArray[Any]:
         """One column's codes."""
@@ -122,6 +122,12 @@ def _band_order(name: str, native: Any, present: list[Any]) -> Sequence[Any] | N
     return list(BANDS[name]) if name in BANDS and present and set(present) <= set(BANDS[name]) else None
 
 
+def _numbers_in_disguise(column: pl.Series) -> Column:
+    """Text that is all digits may be a county's code. With a decimal point or a "?" in it, it is numbers."""
+    numbers = spelt_numbers(column)
+    return numbers if numbers is not None and column.str.contains(r"[.?]").any() else column
+
+
 def _code_labels(name: str, column: Column, native: Any, order: Sequence[Any] | None) -> tuple[Any, ...]:
     """Like `rank_values`, followed by the labels and whether they lack an order."""
     series = as_polars(column)
@@ -153,9 +159,15 @@ def code_table(
     data = np.empty((len(names), 4 * columns.height), np.uint8)
     codes = Codes(data, np.zeros(len(names), np.int64), np.zeros(len(names), bool))
 
+    numbers_of: dict[str, NDArray[Any]] = {}
+
     def code(feature: int) -> tuple[Any, ...] | None:
         name, labels = names[feature], None
         column = columns[name]
+        if isinstance(column, pl.Series) and name not in categorical and name not in orders:
+            column = _numbers_in_disguise(column)
+        if isinstance(column, np.ndarray):
+            numbers_of[name] = column
         if isinstance(column, pl.Series) or name in categorical or name in orders or columns.is_categorical(name):
             coded = _code_labels(name, column, columns.native(name), orders.get(name))
             lookup, numbers, highest, labels, codes.is_set[feature] = coded
@@ -174,7 +186,7 @@ def code_table(
     with workers(column_threads(columns.height, len(names), threads)) as each:
         labels = each(code, range(len(names)))
     found = {name: known for name, known in zip(names, labels, strict=True) if known is not None}
-    return CodedTable(names, columns.height, codes, found, columns)
+    return CodedTable(names, columns.height, codes, found, numbers_of)
 
 
 def column_threads(rows: int, columns: int, limit: int | None) -> int:

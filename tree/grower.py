@@ -142,7 +142,7 @@ def _assemble(table: CodedTable, rounds: list[_Round], legend: Legend) -> FlatTr
         np.bincount(choices["feature"], minlength=len(table.names)) * ~table.codes.is_set
     ).tolist():
         name, at = table.names[index], (cut_feature == index).nonzero()[0]
-        values = np.asarray(table.column(index) if name in table.labels else table.table[name])
+        values = table.column(index) if name in table.labels else table.numbers[name]
         below, above = values[choices["low"][at]], values[choices["high"][at]]
         if name in table.labels:  # A cut between bands is the set of those below it
             bands[name] = table.labels[name]

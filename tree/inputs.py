@@ -22,10 +22,10 @@ from numpy.typing import ArrayLike, NDArray
 from .errors import InputError, unknown
 from .flat import NO_ROUTE, FlatTree, flatten
 from .hmda import LOAN_PURPOSES
-from .loan_terms import APPLICANT_COLUMNS, LOAN_LABELS, label_fields
+from .loan_terms import APPLICANT_COLUMNS, TEXT_FIELDS, label_fields
 from .predictors import Node
 from .splits import MONEY_FIELDS, Units
-from .table_view import Column, Columns, as_polars, distinct_labels
+from .table_view import Column, Columns, as_polars, distinct_labels, spelt_numbers
 
 # %% ../nbs/10a_inputs.ipynb #57723d68
 Tree = Node | FlatTree
@@ -61,7 +61,7 @@ def sources(
     """The source of each field that the tree reads."""
     flat = as_flat(tree)
     own = {field: column for field, column in APPLICANT_COLUMNS.items() if column in available}
-    loan_columns = {field: own.get(field, field) for field in LOAN_LABELS if own.get(field, field) in available}
+    loan_columns = {field: own.get(field, field) for field in TEXT_FIELDS if own.get(field, field) in available}
 
     def source(field: str) -> Source:
         if flat.legend.speaks_loan and field in loan_columns:
@@ -77,7 +77,7 @@ def sources(
                 return Source((column,), label)
         if label_fields(field):
             raise InputError(f"the tree asks about {field!r}, but the table has no {label_fields(field)[0]} column")
-        choices = [*available, *(label for name in loan_columns for label in LOAN_LABELS[name])]
+        choices = [*available, *(label for name in loan_columns for label in TEXT_FIELDS[name])]
         raise InputError(f"the tree reads {field!r}, but {unknown('column', field, choices, where='the table')}")
 
     return {field: source(field) for field in flat.fields_read()}
@@ -122,6 +122,13 @@ def field_columns(flat: FlatTree, table: Columns, units: str | None) -> dict[str
     @cache
     def read(name: str) -> Column:
         column = table[name]
+        if (
+            name not in flat.labels
+            and name not in TEXT_FIELDS
+            and name in flat.fields
+            and isinstance(column, pl.Series)
+        ):
+            column = column if (numbers := spelt_numbers(column)) is None else numbers
         if isinstance(column, np.ndarray):
             return _in_tree_units(column, name, flat, units) if name in MONEY_FIELDS and units != "same" else column
         if name != "purpose" or not flat.legend.speaks_loan:

@@ -28,9 +28,11 @@ def _as_numbers(flat: FlatTree, field: str, column: Column) -> NDArray[Any]:
     elif column.null_count() == len(column):
         return np.full(len(column), np.nan)
     elif field in flat.numeric_fields:
-        if column.dtype != pl.Boolean:
-            raise InputError(f"the tree compares {field} with a number, but it holds {column.drop_nulls()[0]!r}")
-        return column.cast(pl.UInt8).to_numpy()
+        if column.dtype == pl.Boolean:
+            return column.cast(pl.UInt8).to_numpy()
+        example = column.filter(column.cast(pl.String).cast(pl.Float64, strict=False).is_null()).drop_nulls()
+        shown = example[0] if len(example) else column.dtype
+        raise InputError(f"the tree compares {field} with a number, but it holds {shown!r}")
     if not (labels := flat.labels.get(field, ())):
         return np.where(as_polars(column).is_null().to_numpy(), np.nan, UNSEEN)
     present, positions = distinct_labels(column)

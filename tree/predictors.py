@@ -1,4 +1,4 @@
-"""Chapter 3: a rule that decides on loans, and a tree of such rules.
+"""A rule that decides on loans, and a tree of such rules.
 
 Docs: https://fairtree.github.io/fairtree/predictors.html.md"""
 
@@ -9,7 +9,6 @@ __all__ = ['SimplePredictor', 'Node']
 
 # %% ../nbs/02_predictors.ipynb #2a1edf37
 from collections.abc import Iterator, Sequence
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .errors import InputError
@@ -17,7 +16,10 @@ from .loan_terms import read_field
 from .splits import FOUR_COLUMN, Legend, Split
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
     from numpy.typing import NDArray
+
+    from tree.explanation import Explanation
 
 # %% ../nbs/02_predictors.ipynb #d897411d
 class SimplePredictor:
@@ -133,8 +135,30 @@ class Node(SimplePredictor, Split):
 
     def predict_many(self, table: Any, *, units: str | None = None) -> "NDArray[Any]":
         """The label for each row of any table; for a four-column tree, True to approve."""
-        labels: NDArray[Any] = import_module("tree.predict").predict_many(self, table, units=units)
-        return labels
+        from tree.predict import predict_many
+
+        return predict_many(self, table, units=units)
+
+    def explain(self, applicant: Any, *, units: str | None = None) -> "Explanation":
+        """One applicant's path through the tree, and the principal reasons for a denial."""
+        from tree.explanation import explain
+
+        return explain(self, applicant, units=units)
+
+    def plot(self, **options: Any) -> "Figure":
+        """A drawing of the tree. The options are those of `draw_tree`."""
+        from tree.drawing import draw_tree
+
+        return draw_tree(self, **options)
+
+    def to_dot(self, **options: Any) -> str:
+        """The tree as Graphviz text."""
+        from tree.drawing import to_dot
+
+        return to_dot(self, **options)
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, bool]]:
+        return self.plot()._repr_png_(), {"unconfined": True}  # type: ignore[attr-defined]  # Scroll, not shrink
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.rule()}{'' if self.is_leaf else ' ...'}>"

@@ -51,7 +51,7 @@ def _write_csv(nodes: list[Node], flat: FlatTree, path: Path) -> None:
 
 def _plain_value(value: Any) -> Any:
     value = value.item() if hasattr(value, "item") else value  # NumPy's scalars
-    if not isinstance(value, str | int | float):
+    if not isinstance(value, str | int | float | None):
         raise InputError(f"a tree file holds text, numbers and booleans, but this tree has {value!r}")
     return value
 
