@@ -8,6 +8,7 @@ Docs: https://fairtree.github.io/fairtree/cli.html.md"""
 __all__ = ['COMMANDS', 'main']
 
 # %% ../nbs/99_cli.ipynb #c023c873
+import os
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -17,7 +18,7 @@ from cyclopts.exceptions import CycloptsError
 
 from .errors import InputError
 
-# %% ../nbs/99_cli.ipynb #9f3163c4
+# %% ../nbs/99_cli.ipynb #804bf442
 COMMANDS = {
     "demo": ("command_audit", "Audit a synthetic sample, to see what a report holds."),
     "audit": ("command_audit", "Report who is denied more and, given a model, how it decides."),
@@ -42,9 +43,18 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for order, (name, (module, summary)) in enumerate(COMMANDS.items()):
         app.command(f"tree.{module}:{name}", name=name, help=summary, sort_key=order)
     try:
-        app(arguments, exit_on_error=False)
+        app(arguments, exit_on_error=False, result_action="return_value")
+        sys.stdout.flush()
     except CycloptsError:  # Already shown
         sys.exit(2)
+    except BrokenPipeError:  # Whatever was reading our output, such as `head`, has enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
     except (InputError, OSError) as error:
-        print(f"fairtree: {error}", file=sys.stderr)
+        from tree.terminal import printable
+
+        message = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
+        print("fairtree:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
         sys.exit(2)
+    except MemoryError:
+        sys.exit("fairtree: out of memory. Narrow the data with a filter such as --state or --lender")

@@ -165,7 +165,17 @@ def _identities(layout: Layout) -> Recipes:
 # %% ../nbs/00da_recipes.ipynb #5073322c
 def _quantities(layout: Layout, decimal_mark: str | None) -> Recipes:
     def number(field: str, **options: Any) -> Recipe | None:
-        return read(layout, field, cells.number(decimal_mark, **options))
+        recipe = read(layout, field, cells.number(decimal_mark, **options))
+        if not isinstance(recipe, Read) or options or decimal_mark != ".":
+            return recipe
+        careful = recipe.parse  # Costs and ratios seldom repeat, so plain digits go straight to `float`
+        return Read(
+            recipe.position, lambda text: float(text) if text.replace(".", "", 1).isdecimal() else careful(text)
+        )
+
+    def exempt(field: str, *spellings: str) -> Recipe | None:
+        position = layout.positions.get(field)
+        return None if position is None else Read(position, lambda text: text.strip().lower() in spellings)
 
     population = number("tract_population", not_numbers=[0])
     minority = number("tract_minority_population_percent", most=100)
@@ -182,8 +192,9 @@ def _quantities(layout: Layout, decimal_mark: str | None) -> Recipes:
         **{name: number(field, not_numbers=(1111, 7777, 8888, 9999)) for name, field in _SCORE_FIELDS.items()},
     }
     for name, field in {} if layout.old else _EXEMPTIBLE_FIELDS.items():
-        spellings = {"exempt", "1111", "1111.0"} if name in _SCORE_FIELDS else {"exempt"}
-        found[f"{name}_exempt"] = read(layout, field, spellings.__contains__)
+        found[f"{name}_exempt"] = exempt(
+            field, "exempt", *(("1111", "1111.0", "1111,0") if name in _SCORE_FIELDS else ())
+        )
     return found
 
 

@@ -6,10 +6,11 @@ Docs: https://fairtree.github.io/fairtree/records.html.md"""
 
 # %% auto #0
 __all__ = ['Source', 'ALWAYS', 'Records', 'hmda_batches', 'read_hmda', 'hmda_counts', 'available_columns', 'is_hmda',
-           'filer_names', 'convert']
+           'is_synthetic', 'filer_names', 'convert']
 
 # %% ../nbs/00e_records.ipynb #76d48c03
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -185,15 +186,14 @@ def hmda_counts(source: Source, columns: Sequence[str]) -> "pl.DataFrame":
 # %% ../nbs/00e_records.ipynb #c7e33015
 def available_columns(source: Source) -> list[str]:
     """The columns that at least one file can supply."""
-    import polars as pl
-
     records = Records(source)
     found: set[str] = set()
     for part in records.parts:
         unfilled = []
         if not isinstance(part, HmdaSheet) and part.sheet.height:  # Its usual columns are there even if all null
-            empty = part.select(ALWAYS).select(pl.all().null_count() == pl.len()).collect()
-            unfilled = [name for name in ALWAYS if empty[name].item()]
+            usual = [name for name in ALWAYS if name in part.columns]
+            nulls = part.sheet.frame.select(usual).null_count().collect()
+            unfilled = [name for name in usual if nulls[name].item() == part.sheet.height]
         found.update(name for name in part.columns if name not in unfilled)
     return [name for name in records.columns if name in found]
 
@@ -204,6 +204,18 @@ def is_hmda(source: Source) -> bool:
         return "action" in Records(source).columns
     except NotLoansError:
         return False
+
+
+def is_synthetic(source: Source) -> bool:
+    """Does any file start with a record from our sample generator, whose lenders' ids say so?"""
+    for part in Records(source).parts:
+        if isinstance(part, HmdaSheet):
+            first = [cell for row in part.sheet.head[:2] for cell in row]
+        else:
+            first = part.select(["lender"]).head(1).drop_nulls().collect()["lender"].to_list()
+        if any(re.search(r"\bSYNTH(ETIC)?\d{5}", cell) for cell in first):
+            return True
+    return False
 
 
 def filer_names(source: Source) -> dict[str, str]:

@@ -61,10 +61,11 @@ class StoredTable:
             raise InputError(f"{self.sheet.name}, column action: {odd.pop()} is not a known code. The codes are 1 to 8")
         return frame
 
-    def batches(self, names: Sequence[str], advance: Advance) -> Iterator[pl.DataFrame]:
+    def batches(self, names: Sequence[str], advance: Advance, size: int = 250_000) -> Iterator[pl.DataFrame]:
         query, file = self.select(names), self.sheet.file
         with naming_damage(self.sheet.name):
-            for frame in query.collect_batches(chunk_size=250_000) if file else [query.collect()]:
+            slices = (query.slice(start, size).collect() for start in range(0, self.sheet.height or 1, size))
+            for frame in query.collect_batches(chunk_size=size) if file else slices:
                 yield self.checked(frame)
                 advance(file.stored_size * frame.height / max(self.sheet.height, 1) if file else 0)
 
