@@ -17,7 +17,16 @@ from numpy.typing import NDArray
 
 from .comparison import FEWEST_APPLICATIONS, group_codes, stratum_codes
 from .controls import choose_controls, control_terms, read_rows
-from .design import Design, column_totals, cross_products, list_ones, number_columns, row_scores, row_variances
+from tree.design import (
+    NO_COLUMN,
+    Design,
+    column_totals,
+    cross_products,
+    list_ones,
+    number_columns,
+    row_scores,
+    row_variances,
+)
 from .errors import InputError
 from .gaps import outcome_gaps
 from .hmda import ORIGINATED
@@ -83,7 +92,7 @@ def _one_price(
     varies = len(values) > 0 and np.ptp(values) > 0
     if enough.any() and varies:
         columns = number_columns(codes, len(numbers))
-        terms = len(numbers) + sum(np.count_nonzero(np.bincount(category)[1:]) for category in codes)
+        terms = len(numbers) + int(np.count_nonzero(columns != NO_COLUMN))
         design = Design(numbers, *list_ones(codes, columns, strata, terms), terms, int(strata.max()) + 1)
         gap[enough], error[enough] = _least_squares(design, values, columns[-1, np.flatnonzero(enough)])
     with np.errstate(invalid="ignore"):
