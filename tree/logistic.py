@@ -50,22 +50,21 @@ def _invert(below: Floats, diagonal: Floats, used: NDArray[np.bool_], first: boo
             add_multiple(means[stratum], 1 / diagonal[terms + stratum], below[terms + stratum])
             for a in range(terms):
                 add_multiple(matrix[a], -means[stratum, a], below[terms + stratum])
-    swept = np.empty(terms)
+    row, column = np.empty(terms), np.empty(terms)
     for a in range(terms):
         if first:
             used[a] = matrix[a, a] > _REDUNDANT * diagonal[a]
         if used[a]:
             pivot = max(matrix[a, a], 1e-15 * diagonal[a])
             log_determinant += np.log(pivot)
-            matrix[a, a] = 1.0
             for b in range(terms):
-                swept[b] = matrix[a, b] / pivot
+                row[b], column[b] = matrix[a, b] / pivot, matrix[b, a]
             for b in range(terms):
-                factor, matrix[b, a] = matrix[b, a], 0.0
                 for c in range(terms):
-                    matrix[b, c] -= factor * swept[c]
+                    matrix[b, c] -= column[b] * row[c]
             for b in range(terms):
-                matrix[a, b] = swept[b]
+                matrix[a, b], matrix[b, a] = row[b], -column[b] / pivot
+            matrix[a, a] = 1 / pivot
     return matrix, means, log_determinant
 
 
@@ -114,7 +113,7 @@ def _score_variances(design: Design, inverse: Floats, means: Floats, diagonal: F
 
 # %% ../nbs/40a_logistic.ipynb #240107b5
 _MOST_STEPS = 500
-_TOLERANCE = 1e-8  # The squared length of the last step, in standard errors
+_TOLERANCE = 1e-6  # The squared length of the last step, in standard errors
 
 
 @kernel

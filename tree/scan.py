@@ -20,6 +20,7 @@ from .intervals import critical_value
 from .lender_gaps import lender_gaps
 from .peers import market_columns, market_volumes, with_peers
 from .records import Source, available_columns
+from .robustness import ratio_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -80,6 +81,7 @@ def funnel_plot(
     if groups:
         shown = estimated["odds_ratio"].filter(estimated[by].is_in(groups, nulls_equal=True)).to_numpy()
         panels[0].set_ylim(shown.min(initial=0.3) / 1.3, shown.max(initial=3.5) * 1.3)
+        ratio_axis(panels[0].yaxis)
         figure.legend(
             *panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False, fontsize=9
         )
@@ -89,13 +91,11 @@ def funnel_plot(
 
 
 def _funnel(axes: "Axes", rows: pl.DataFrame, highlight: str | None, names: Mapping[str, str]) -> None:
-    from matplotlib.ticker import LogLocator, NullLocator
-
     from tree.style import BLUE, GREY, INK, PALE, RED, plain
 
     rows = rows.with_columns(precision=1 / pl.col("log_error"))
     known = rows["precision"].to_numpy()
-    precision = np.geomspace(known.min(initial=1.5) / 1.2, known.max(initial=4) * 1.2, 200)
+    precision = np.geomspace(known.min(initial=1) / 1.2, known.max(initial=5) * 1.2, 200)
     usual, rare = (np.exp(critical_value(level) / precision) for level in (0.95, 0.998))
     axes.fill_between(precision, 1 / usual, usual, color=PALE, label="95% of lenders, if none had a gap")
     axes.plot(precision, rare, precision, 1 / rare, color=GREY, linewidth=0.8, linestyle="--")[0].set_label("99.8%")
@@ -115,16 +115,16 @@ def _funnel(axes: "Axes", rows: pl.DataFrame, highlight: str | None, names: Mapp
         )
     ringed = rows.filter(pl.col("lender").eq_missing(highlight) & (highlight is not None))
     axes.scatter(ringed["precision"], ringed["odds_ratio"], 160, "none", edgecolors=INK)
-    named = ringed if highlight is not None else rows.filter("flagged").head(3).sort("precision")
-    for place, (lender, x, y) in enumerate(named.select("lender", "precision", "odds_ratio").rows()):
-        line = {"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "relpos": (0, 0.5)}
-        text = plain(names.get(lender, lender), 200)[:44]
-        axes.annotate(
-            text, (x, y), (1, 0.97 - 0.065 * place), textcoords="axes fraction", ha="right", size=8, arrowprops=line
-        )
+    named = (ringed if highlight is not None else rows.filter("flagged").head(3)).select(
+        "lender", "precision", "odds_ratio"
+    )
+    key = []
+    for number, (lender, x, y) in enumerate(named.rows(), 1):
+        axes.annotate(str(number), (x, y), (7, 4), textcoords="offset points", size=8, color=INK)
+        key.append(f"{number}  {plain(str(names.get(lender, lender))[:40], 40)}")
+    axes.text(
+        0.99, 0.02, "\n".join(key), transform=axes.transAxes, ha="right", multialignment="left", size=8, color=INK
+    )
     axes.set(xscale="log", yscale="log", xlim=precision[[0, -1]], xlabel="Precision (1 / standard error)")
     axes.set_ylabel("Adjusted odds ratio of denial" if axes.get_subplotspec().is_first_col() else "")  # type: ignore[union-attr]
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-        axis.set_minor_locator(NullLocator())
-        axis.set_major_formatter("{x:g}")
+    ratio_axis(axes.xaxis)
