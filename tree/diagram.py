@@ -194,7 +194,8 @@ def _advance(diagram: Diagram, box: Box, parties: dict[int, int]) -> dict[int, i
 def cells(diagram: Diagram, atoms: Sequence[Rows] = ()) -> Iterator[Cell]:
     """Every cell, once. With each applicant's atom in each variable, the occupied cells come first."""
     everybody = np.arange(len(atoms[0]) if atoms else 0)
-    occupied, empty = [(diagram.everyone, {diagram.root: diagram.everyone[-1]}, everybody)], []
+    occupied = [(diagram.everyone, {diagram.root: diagram.everyone[-1]}, everybody)]
+    empty = occupied[:0]
     while occupied or empty:
         box, parties, rows = (occupied or empty).pop()
         parties = _advance(diagram, box, parties)

@@ -21,8 +21,8 @@ from .errors import InputError, unknown
 from .inputs import tree_inputs
 from .loan_terms import LOAN_LABELS
 from .loans import Bank, Loan
-from .predict import distinct_labels
 from .predictors import Node
+from .table_view import distinct_labels
 from .variables import Meanings, Variable
 
 # %% ../nbs/52b_region.ipynb #22448c91
@@ -57,7 +57,7 @@ def _joined(row: list[Cell], at: int, variable: Variable) -> list[Cell]:
     return [Cell(box, row[0].approved, row[0].denied, inside) for box, inside in zip(boxes, rows, strict=True)]
 
 # %% ../nbs/52b_region.ipynb #203ba5a2
-_LOAN_FIELDS = {
+_LOAN_FIELDS: dict[str, Any] = {
     "amount": 100,
     "purpose": "Home purchase",
     "race": "White",
@@ -82,7 +82,7 @@ def _atoms_of(variable: Variable, column: pl.Series) -> Rows:
         return np.where(np.isnan(values), variable.missing, np.searchsorted(variable.cuts, values))
     present, positions = distinct_labels(column)
     atoms = {label: atom for atom, label in enumerate(variable.labels)}
-    return np.array([*(atoms.get(label, len(atoms)) for label in present), variable.missing])[positions]
+    return np.array([*(atoms.get(label, len(atoms)) for label in present), variable.missing], np.intp).take(positions)
 
 
 @dataclass(frozen=True)

@@ -115,13 +115,7 @@ class Regions(Sequence[Region]):
         """The first regions, as the ranges that they cover."""
         from tree.region_plots import plot_regions
 
-        return plot_regions(self, limit)
-
-    def plot_tree(self, limit: int = 12) -> "Figure":
-        """The tree, with the splits behind the first regions marked."""
-        from tree.region_plots import plot_marked_tree
-
-        return plot_marked_tree(self, limit)
+        return plot_regions(self[:limit])
 
     def __repr__(self) -> str:
         first = self[:11]

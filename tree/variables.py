@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from .derived import GROUPS
-from .flat import FlatTree, compares_numbers
+from .flat import FlatTree
 from .hmda import BANDS, CODES, OLD_CODES
 from .loan_terms import LOAN_LABELS, label_fields
 from .protected import OTHER, TRAIT_LABELS, dummy_parts, trait_of
@@ -122,7 +122,7 @@ def meanings(flat: FlatTree, dummies: Collection[str] = ()) -> Meanings:
         return ((parts[0],), parts[1]) if parts else ((field,), None)
 
     found = {field: meaning(field) for field in flat.fields_read()}
-    numbers = {field for field, (_, label) in found.items() if label is None and compares_numbers(flat, field)}
+    numbers = {field for field, (_, label) in found.items() if label is None and field in flat.numeric_fields}
     return {field: ((field,), None) if numbers.intersection(said[0]) else said for field, said in found.items()}
 
 
@@ -135,7 +135,7 @@ def variables_of(flat: FlatTree, meant: Meanings) -> list[Variable]:
         can_be_missing = name in fields and bool(
             (flat.missing_left[flat.feature == flat.fields.index(name)] >= 0).any()
         )
-        if name in fields and meant[name][1] is None and compares_numbers(flat, name):
+        if name in fields and meant[name][1] is None and name in flat.numeric_fields:
             cuts = np.unique(flat.threshold[asks])
             whole = flat.legend.speaks_loan and name in MONEY_FIELDS
             variables.append(Variable(name, tuple(cuts[~np.isnan(cuts)].tolist()), (), (), can_be_missing, whole))
