@@ -15,6 +15,7 @@ from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
@@ -119,6 +120,11 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         gain = gains(self.flat_, entropy=self.criterion != "gini")
         totals = np.bincount(self.flat_.feature + 1, gain, self.n_features_in_ + 1)[1:]
         return np.asarray(totals / (totals.sum() or 1))
+
+    def importances(self) -> pl.DataFrame:
+        """Each `field` with its `importance`, the most important first."""
+        table = pl.DataFrame({"importance": self.feature_importances_, "field": self.flat_.fields})
+        return table.select("field", "importance").sort("importance", descending=True, maintain_order=True)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The heaviest label in each row's leaf."""

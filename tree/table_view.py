@@ -21,6 +21,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from .cells import MISSING
 from .errors import InputError
 from .frames import as_frame, as_series
 
@@ -100,9 +101,6 @@ def distinct_labels(column: Column) -> tuple[list[Any], NDArray[np.unsignedinteg
     return labels.to_list(), positions.to_numpy()
 
 # %% ../nbs/10_table_view.ipynb #b9a58126
-_MISSING_MARKS = ["", "?", "NA", "N/A"]
-
-
 def spelt_numbers(column: pl.Series) -> NDArray[np.float64] | None:
     """The numbers in a column of text, if it holds nothing else but marks for missing."""
     if column.dtype != pl.String:
@@ -111,7 +109,11 @@ def spelt_numbers(column: pl.Series) -> NDArray[np.float64] | None:
     def parse(text: pl.Series) -> pl.Series | None:
         text = text.str.strip_chars()
         numbers = text.cast(pl.Float64, strict=False)
-        return numbers if text.filter(numbers.is_null()).drop_nulls().is_in(_MISSING_MARKS).all() else None
+        return (
+            numbers
+            if text.filter(numbers.is_null()).drop_nulls().str.to_lowercase().is_in([*MISSING, "?"]).all()
+            else None
+        )
 
     numbers = None if parse(column.head(50)) is None else parse(column)
     return None if numbers is None else numbers.to_numpy()
