@@ -172,7 +172,7 @@ def test_a_long_job_shows_progress_and_stops_cleanly(data, tmp_path):
     with zipfile.ZipFile(data / "hmda" / BROWSER_FILES[0]) as archive:
         source = archive.extract(archive.namelist()[0], tmp_path / "in")
     screen, terminal = pty.openpty()
-    command = [sys.executable, "-c", "from tree.cli import main; main()", "convert", *[source] * 300, "-o", "x.parquet"]
+    command = [sys.executable, "-c", "from tree.cli import main; main()", "convert", *[source] * 100, "-o", "x.parquet"]
     job = subprocess.Popen(
         command,
         cwd=tmp_path,

@@ -23,7 +23,7 @@ from .columns import Column, encode
 from .errors import InputError
 from .files import File
 from .pieces import MAX_LINE, PIECE_SIZE, Piece, decoded, line_too_long, pieces, read_ahead
-from .spelling import count_title_rows, find_decimal_mark, find_delimiter, first_rows, is_blank
+from .spelling import count_title_rows, find_decimal_marks, find_delimiter, first_rows, is_blank
 
 # %% ../nbs/000h_batches.ipynb #16770afc
 MAX_FIELDS = 20_000
@@ -46,8 +46,8 @@ class Sheet(ABC):
     stored_size = 0  # The total that `advance` will be told of
 
     @cached_property
-    def decimal_mark(self) -> str | None:
-        return find_decimal_mark(chain.from_iterable(self.head), self.delimiter)
+    def decimal_marks(self) -> list[str | None]:
+        return find_decimal_marks(self.head, self.delimiter)
 
     @abstractmethod
     def batches(self, wanted: Sequence[int], *, width: int, header_rows: int, advance: Advance) -> Iterator[Batch]:

@@ -55,7 +55,7 @@ def rates(
         available = records.available_columns(sources)
         by = ["applicant_race" if "group" not in available and "applicant_race" in available else "group"]
     by = list(dict.fromkeys(by))
-    result = _sifted_rates(sources, by, filters) if filters else {"rates": denial_rates(sources, by)}
+    result: dict[str, Any] = _sifted_rates(sources, by, filters) if filters else {"rates": denial_rates(sources, by)}
     result["synthetic"] = records.is_synthetic(sources)
     if json:
         save_json(result, json)

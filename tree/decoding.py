@@ -22,6 +22,9 @@ from .recipes import Read, Recipe, read, recipes
 from .sheets import is_prose
 
 # %% ../nbs/00db_decoding.ipynb #baabe283
+_known_recipes: dict[tuple[object, ...], dict[str, Recipe]] = {}
+
+
 def _positions(recipe: Recipe) -> set[int]:
     return {recipe.position} if isinstance(recipe, Read) else set().union(*map(_positions, recipe.inputs))
 
@@ -45,7 +48,14 @@ class HmdaSheet:
                 f"{sheet.name} is in no known HMDA layout: its first row has {len(sheet.head[0])} fields, "
                 f"and is not a header of loan records. It starts {sheet.delimiter.join(sheet.head[0])[:60]!r}"
             )
-        self.sheet, self.layout, self.recipes = sheet, layout, recipes(layout, sheet.decimal_mark)
+        # A folder may hold a file for each of 5,000 lenders, so files share their recipes and forget their first rows.
+        key = (layout.headings, layout.year, *sheet.decimal_marks)
+        if key not in _known_recipes:
+            if len(_known_recipes) > 8:
+                _known_recipes.clear()
+            _known_recipes[key] = recipes(layout, sheet.decimal_marks)
+        del sheet.head[2:]
+        self.sheet, self.layout, self.recipes = sheet, layout, _known_recipes[key]
         self.columns = list(self.recipes)
 
     def missing_fields(self, column: str) -> str:

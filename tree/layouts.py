@@ -212,4 +212,10 @@ def recognise(
         if layout and "action_taken" in field_name("".join(rows[0][layout.positions["action_taken"] :][:1])):
             return layout._replace(header_rows=1)
         return None
-    return _by_shape(rows, delimiter) or _by_header(rows[0])
+    layout = _by_shape(rows, delimiter)
+    loans = rows[layout.header_rows if layout else 0 :]
+    if loans and all(len(row) > 1 and not row[-1].strip() for row in loans):  # Each line may end in a separator
+        trimmed = layout or _by_shape([row[:-1] for row in rows], delimiter)
+        if trimmed and {len(row) for row in loans} == {len(trimmed.headings) + 1}:
+            return trimmed._replace(headings=(*trimmed.headings, ""))
+    return layout or _by_header(rows[0])

@@ -43,9 +43,10 @@ def decoded(data: bytes | bytearray) -> str:
     """Text from UTF-8 or Windows-1252."""
     if data.isascii():
         return data.decode("ascii")
-    from charset_normalizer import from_bytes
+    # Statistical detectors misread short UTF-8 names, and could spell one name two ways in two pieces of a file.
+    from bs4.dammit import UnicodeDammit
 
-    return str(from_bytes(data, cp_isolation=["utf_8", "cp1252", "latin_1"], threshold=100).best())
+    return str(UnicodeDammit(bytes(data), ["utf-8", "cp1252", "latin-1"]).unicode_markup)
 
 
 def line_too_long(file: File) -> InputError:

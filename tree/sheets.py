@@ -18,7 +18,7 @@ from .columns import Column
 from .errors import InputError
 from .files import File, list_files, opened, zip_members
 from .output import StrPath
-from .spelling import count_title_rows, parse_number
+from .spelling import AmbiguousNumberError, count_title_rows, parse_number
 
 if TYPE_CHECKING:
     import polars as pl
@@ -154,20 +154,20 @@ def read_records(path: StrPath) -> list[dict[str, str]]:
     if len({headings[position] for position in wanted}) < len(wanted):
         raise InputError(f"{sheet.name} has two columns of the same name: {', '.join(headings)}")
 
-    def plainly(cell: str, row_number: int, heading: str) -> str:
-        with suppress(ValueError):
-            if parse_number(cell, sheet.decimal_mark) == float(cell):
-                return cell
+    def plainly(cell: str, row_number: int, position: int) -> str:
         try:
-            return repr(parse_number(cell, sheet.decimal_mark)).removesuffix(".0")
-        except ValueError as error:
-            if "could mean" in str(error):
-                raise sheet.fault(row_number, heading, cell, error) from None
+            number = parse_number(cell, sheet.decimal_marks[position])
+        except AmbiguousNumberError as error:
+            raise sheet.fault(row_number, headings[position], cell, error) from None
+        except ValueError:
             return cell
+        with suppress(ValueError):
+            if float(cell) == number:
+                return cell
+        return repr(number).removesuffix(".0")
 
-    names = [headings[position] for position in wanted]
     return [
-        {name: plainly(cell.strip(), row_number, name) for name, cell in zip(names, cells, strict=True)}
+        {headings[place]: plainly(cell.strip(), row_number, place) for place, cell in zip(wanted, cells, strict=True)}
         for batch in sheet.batches(wanted, width=len(headings), header_rows=1, advance=lambda stored: None)
         for row_number, *cells in zip(batch.row_numbers, *map(Column.to_list, batch.columns), strict=True)
     ]

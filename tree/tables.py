@@ -8,6 +8,7 @@ Docs: https://fairtree.github.io/fairtree/tables.html.md"""
 __all__ = ['read_table', 'respell', 'write_csv']
 
 # %% ../nbs/00g_tables.ipynb #236a3326
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import polars as pl
@@ -18,34 +19,39 @@ from .errors import InputError
 from .layouts import field_name
 from .output import StrPath, progress, replacing
 from .sheets import FrameSheet, naming_damage, one_sheet
-from .spelling import parse_number
+from .spelling import AmbiguousNumberError, parse_number
 
 # %% ../nbs/00g_tables.ipynb #1aa27cd5
 _BLANKS = [spelling for word in MISSING - {"none"} | {"?"} for spelling in (word, word.upper())] + ["NaN", "Null"]
 
 
+def _headings(sheet: Sheet) -> list[str]:
+    return [heading.strip() or f"Unnamed: {position}" for position, heading in enumerate(sheet.head[0])]
+
+
 def _numbers(text: pl.Series, sheet: Sheet, row_numbers: pl.Series) -> pl.Series | None:
     text = text.set(text == "None", None)  # Among words it is a word, and among numbers it is Python's
+    mark = sheet.decimal_marks[_headings(sheet).index(text.name)]
     plain = text.cast(pl.Float64, strict=False)
     unread = text.is_not_null() & ~plain.is_finite().fill_null(False)
-    if sheet.decimal_mark != ".":
+    if mark != ".":
         unread |= text.str.contains(r"\.\d{3}$").fill_null(False)
     rare = max(1, (len(text) - text.null_count()) // 50)
     spelt: dict[str, float] = {}
     strays: dict[str, ValueError] = {}
     for value in text.filter(unread).unique(maintain_order=True):
         try:
-            spelt[value] = parse_number(value, sheet.decimal_mark)
+            spelt[value] = parse_number(value, mark)
         except ValueError as error:
             strays[value] = error
-            if len(strays) > min(rare, 20) and "could mean" not in str(error):
+            if len(strays) > min(rare, 20) and not isinstance(error, AmbiguousNumberError):
                 return None
     numbers = plain
     if spelt or strays:
         numbers = text.replace_strict(spelt, default=None, return_dtype=pl.Float64).zip_with(unread, plain)
     if strays:
         is_stray = text.is_in(list(strays)).fill_null(False)
-        only_ambiguous = all("could mean" in str(error) for error in strays.values())
+        only_ambiguous = all(isinstance(error, AmbiguousNumberError) for error in strays.values())
         if only_ambiguous or (is_stray.sum() <= rare and numbers.n_unique() > 10):
             value, problem = next(iter(strays.items()))
             raise sheet.fault(row_numbers.filter(is_stray)[0], text.name, value, f"{problem}, in a column of numbers")
@@ -67,10 +73,10 @@ def _typed(cells: pl.Series, sheet: Sheet, row_numbers: pl.Series) -> pl.Series:
 
 # %% ../nbs/00g_tables.ipynb #f35c60ef
 def _from_text(sheet: Sheet) -> pl.DataFrame:
-    headings = [heading.strip() or f"Unnamed: {position}" for position, heading in enumerate(sheet.head[0])]
-    for heading in headings:
-        if headings.count(heading) > 1:
-            raise InputError(f"{sheet.name} has {headings.count(heading)} columns named {heading!r}")
+    headings = _headings(sheet)
+    heading, count = Counter(headings).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"{sheet.name} has {count} columns named {heading!r}")
     frames, row_numbers = [pl.DataFrame(schema=dict.fromkeys(headings, pl.String))], pl.Series(dtype=pl.Int64)
     with progress("Reading the table", sheet.stored_size) as advance:
         for batch in sheet.batches(range(len(headings)), width=len(headings), header_rows=1, advance=advance):
@@ -79,7 +85,13 @@ def _from_text(sheet: Sheet) -> pl.DataFrame:
             ]
             frames.append(pl.DataFrame(dict(zip(headings, cells, strict=True))))
             row_numbers.append(pl.Series(batch.row_numbers, dtype=pl.Int64))
-    return pl.DataFrame([_typed(column, sheet, row_numbers) for column in pl.concat(frames, rechunk=True)])
+    table = pl.concat(frames, rechunk=True)
+    if table.height > 1:
+        label = next(cell for cell in table.row(-1) if cell)
+        unique = (table.to_series(table.row(-1).index(label)) == label).sum() == 1
+        if unique and field_name(label) in ("total", "totals", "grand_total", "sum"):
+            raise InputError(f"{sheet.name}, row {row_numbers[-1]} is a row of totals, not a record. Delete it")
+    return pl.DataFrame([_typed(column, sheet, row_numbers) for column in table])
 
 
 def _is_leftover(column: pl.Series, position: int) -> bool:
