@@ -17,11 +17,11 @@ import polars as pl
 from cyclopts import Parameter
 
 from .blocks import count, listed
-from .cells import field_name
 from .errors import InputError, unknown
 from .features import hmda_training, telling_gaps
 from .flat import unflatten
 from .inputs import as_flat
+from .layouts import field_name
 from .options import Filters
 from .output import replacing
 from .predictors import Node
@@ -123,8 +123,8 @@ def _cautions(root: Node, lesson: _Lesson) -> list[str]:
     gaps = telling_gaps(lesson.features.select(pl.selectors.by_name(read)), lesson.target).rows() if read else []
     for field, label, most, least in gaps:
         notes.append(
-            f"Caution: {field} is missing in {most:.0%} of rows labelled {label}, against {least:.0%} for another label. "
-            "If it is filled in only after the decision, --drop it."
+            f"Caution: {field} is missing in {most:.0%} of rows labelled {label}, against {least:.0%} for another "
+            "label. If it is filled in only after the decision, --drop it."
         )
     if root.legend.favourable is None:
         notes.append("To audit this tree, train it with --favourable LABEL: the label that is good for the applicant.")
