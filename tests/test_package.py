@@ -1,0 +1,71 @@
+"""The shape of the project: its public names, and the order of its notebooks."""
+
+import ast
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+import tree
+from tree.cli import COMMANDS
+
+NOTEBOOKS = sorted((Path(__file__).parents[1] / "nbs").glob("[0-9]*.ipynb"), key=lambda path: path.name)
+FOUNDING = ["00_reader", "01_loan_bank", "02_predictors", "03_build_tree", "04_bias"]
+
+
+def cells(path):
+    return ["".join(cell["source"]) for cell in json.loads(path.read_text(encoding="utf-8"))["cells"]]
+
+
+def module_of(path):
+    found = re.search(r"^#\| default_exp (\w+)", "\n".join(cells(path)), re.MULTILINE)
+    return found and found[1]
+
+
+def test_the_founding_notebooks_keep_their_names():
+    assert [path.stem for path in NOTEBOOKS if re.match(r"0[0-4]_", path.name)] == FOUNDING
+
+
+def test_every_module_comes_from_one_notebook():
+    modules = {path.stem for path in Path(tree.__file__).parent.glob("*.py")} - {"__init__", "_modidx"}
+    assert sorted(filter(None, map(module_of, NOTEBOOKS))) == sorted(modules)
+
+
+def test_imports_point_only_to_earlier_notebooks():
+    earlier, forward = set(), []
+    for path in NOTEBOOKS:
+        source = "\n".join(cell for cell in cells(path) if cell.startswith("#| export"))
+        imported = {
+            node.module.removeprefix("tree.")
+            for node in ast.parse(source).body  # A method that hands over to a later module imports it locally
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("tree.")
+        }
+        forward += [(path.name, module) for module in imported - earlier]
+        earlier.add(module_of(path))
+    assert forward == []
+
+
+def test_no_notebook_ends_on_an_exported_cell():
+    """nbdev fails to build the site if one does, and does not say which."""
+    assert [path.name for path in NOTEBOOKS if cells(path)[-1].startswith("#| export")] == []
+
+
+def test_public_names_resolve_and_are_declared_for_type_checkers():
+    source = ast.parse(Path(tree.__file__).read_text())
+    declared = {
+        alias.name: node.module.removeprefix("tree.")
+        for node in ast.walk(source)
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("tree.")
+        for alias in node.names
+    }
+    assert declared == tree._MODULE_OF
+    assert set(tree.__all__) <= set(declared)
+    assert all(callable(getattr(tree, name)) for name in declared)
+    assert not set(declared) & set(map(module_of, NOTEBOOKS)), "a module would hide the public name"
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_has_an_example(fairtree, command):
+    done = fairtree(command, "--help")
+    assert (done.returncode, f"fairtree {command}" in done.stdout.split("\n", 1)[1]) == (0, True)
