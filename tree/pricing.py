@@ -29,6 +29,7 @@ from .errors import InputError
 from .gaps import outcome_gaps
 from .hmda import ORIGINATED
 from .intervals import Floats, critical_value
+from .odds import two_sided_p
 from .records import Source, available_columns
 
 # %% ../nbs/48_pricing.ipynb #7778d9e4
@@ -102,7 +103,15 @@ def _one_price(
     )
     table = {"loans": loans, "set_aside": everyone - loans, "mean": mean, "raw_gap": mean - mean[0]}
     return pl.DataFrame(
-        {**table, "gap": gap, "low": gap - z * error, "high": gap + z * error, "status": status}, nan_to_null=True
+        {
+            **table,
+            "gap": gap,
+            "low": gap - z * error,
+            "high": gap + z * error,
+            "p_value": two_sided_p(gap / error),
+            "status": status,
+        },
+        nan_to_null=True,
     )
 
 # %% ../nbs/48_pricing.ipynb #7aa3ed2d
@@ -127,6 +136,7 @@ def _higher_priced(loans: pl.DataFrame, by: str, **options: Any) -> pl.DataFrame
         gap="points",
         low="points_low",
         high="points_high",
+        p_value="p_value",
         status=pl.col("status").replace({"no denials": "no higher-priced loans", "no approvals": "all higher-priced"}),
     )
 
@@ -138,7 +148,7 @@ def pricing_gaps(
     reference: Any = None,
     controls: Sequence[str] | None = None,  # None for the credit factors and loan terms that the file has; [] for none
     confidence: float = 0.95,
-) -> pl.DataFrame:  # A row per measure and group: loans, set_aside, mean, raw_gap, gap, low, high, status
+) -> pl.DataFrame:  # A row per measure and group: loans, set_aside, mean, raw_gap, gap, low, high, p_value, status
     """How much more each group paid than comparable reference borrowers at the same lender."""
     available = available_columns(source)
     if not (prices := [name for name in PRICES if name in available]):

@@ -69,8 +69,10 @@ def rate_section(
     }
     dots = Dots("rate", "low", "high", title="Denial rate")
     blocks: list[Block] = [
-        "A denial rate is the share of decided applications that were denied. It takes no account of income, debt or "
-        "lender. Each line is a 95% interval: the fewer the applicants, the longer the line.",
+        (
+            "A denial rate is the share of decided applications that were denied. It takes no account of income, "
+            "debt or lender. Each line is a 95% interval: the fewer the applicants, the longer the line."
+        ),
         Table("rates", "Denial rates, before any adjustment", rates, columns, dots, panels="trait"),
     ]
     if "group" in scope.traits:
