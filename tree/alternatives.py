@@ -16,6 +16,7 @@ import numpy as np
 import polars as pl
 
 from .errors import InputError
+from .evaluation import held_out_rows
 from .frontier import CURRENT, Alternatives, on_frontier, score
 from .inputs import as_flat, sources, tree_inputs
 from .predict import approves, leaf_numbers
@@ -140,10 +141,8 @@ def _check(
 
 def _hold_out(kind: Ints, share: float, seed: int) -> tuple[Ints, Ints]:
     """The rows to search and the rows to keep back, each with its share of every kind."""
-    order = np.random.default_rng(seed).permutation(len(kind))
-    order = order[np.argsort(kind[order], kind="stable")]
-    searched = np.diff(np.floor(np.arange(len(kind) + 1) * min(1 - share, _MOST_SEARCHED / len(kind)))) > 0
-    return np.sort(order[searched]), np.sort(order[~searched])
+    kept = held_out_rows(kind, max(share, 1 - _MOST_SEARCHED / len(kind)), seed)
+    return np.flatnonzero(~kept), np.flatnonzero(kept)
 
 # %% ../nbs/57_alternatives.ipynb #84d8eb21
 def find_alternatives(
@@ -222,7 +221,17 @@ def find_alternatives(
     notes = [*[_AGREEMENT] * (outcome is None), *_NOTES]
     set_aside = subject.set_aside.height + is_good.null_count()
     return Alternatives(
-        table, by_group, trees, recommended, verdict, notes, features, len(searched), len(kept), set_aside
+        table,
+        by_group,
+        trees,
+        recommended,
+        verdict,
+        notes,
+        features,
+        len(searched),
+        len(kept),
+        set_aside,
+        np.flatnonzero(known)[kept],
     )
 
 

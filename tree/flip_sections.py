@@ -19,18 +19,12 @@ from .subject import Subject
 def _flip_finding(flips: FlipTest, table: pl.DataFrame, name: str) -> str:
     if not flips.affected:
         return f"Changing only {flips.field} flips none of the {count(flips.applicants, 'decision')} made by {name}."
-    most = table.sort("to_denied", "flipped", descending=True, maintain_order=True).row(0, named=True)
-    if flips.field == "race":  # Many races may tie; name the one that most readers will ask about
-        most = next(
-            iter(
-                table.filter(
-                    pl.col("value").str.starts_with("Black"),
-                    pl.col("to_denied") * 2 >= most["to_denied"],
-                    pl.col("flipped") > 0,
-                ).to_dicts()
-            ),
-            most,
-        )
+    # Name the value that costs the most real applicants: its net loss, weighted by how many have it.
+    sizes = dict(flips.by_pair.select("own", "applicants").rows())
+    most = max(
+        table.to_dicts(),
+        key=lambda row: ((row["to_denied"] - row["to_approved"]) * sizes.get(row["value"], 0.5), row["flipped"]),
+    )
     sentence = (
         f"With {flips.field} set to {most['value']} and nothing else changed, {name} flips {most['flipped']:,} of "
         f"{count(flips.applicants, 'decided application')} ({most['share']:.1%}): {most['to_denied']:,} from approval "
@@ -45,13 +39,15 @@ def _flip_finding(flips: FlipTest, table: pl.DataFrame, name: str) -> str:
 
 def flip_section(subject: Subject, fields: Sequence[str], *, records: pl.DataFrame, name: str) -> Section:
     """How many decisions change, each way, when only one field does."""
-    blocks: list[Block] = [
+    about = (
         f"Every application is put to {name} as it stands, and again with one trait changed in every column that "
         f"states it. The test covers {count(subject.rows.height, 'decided application')} (approved or denied by the "
         f"lender). It sets aside {subject.set_aside.height:,} more that lack a value the model reads."
-    ]
+    )
+    blocks: list[Block] = [about]
     findings, numbers = [], {"applications": subject.rows.height, "set_aside": subject.set_aside.height}
-    founding = subject.tree if subject.tree and subject.tree.legend.speaks_loan else None
+    fits_a_loan = {*(subject.reads or ()), "applicant_race", "applicant_sex"} <= set(as_loans(records[:1]).columns)
+    founding = subject.tree if subject.tree and subject.tree.legend.speaks_loan and fits_a_loan else None
     for field in fields:
         flips = flip_test(subject, field=field)
         table = flips.by_value
@@ -61,7 +57,7 @@ def flip_section(subject: Subject, fields: Sequence[str], *, records: pl.DataFra
             "Flipped": "{share:.1%}",
         }
         columns = {f"{field.capitalize()} set to": "{value}", **counts, "95% interval": "{low:.1%} to {high:.1%}"}
-        if founding and field in ("race", "sex") and set(subject.reads or ()) <= {*as_loans(records).columns}:
+        if founding and field in ("race", "sex"):
             table = table.with_columns(bias_test=founding_shares(founding, records, field, table["value"].to_list()))
             columns["bias_test"] = "{bias_test:.4f}"
         findings.append(_flip_finding(flips, table, name))
@@ -69,7 +65,9 @@ def flip_section(subject: Subject, fields: Sequence[str], *, records: pl.DataFra
         caption = f"Decisions that flip when only {field} changes, of {flips.applicants:,}"
         blocks.append(Table(f"{field}_flips", caption, table, columns, folded=not flips.affected))
         if flips.affected:
-            pairs = flips.by_pair.filter(pl.col("flipped") > 0).with_columns(to="Set to " + pl.col("value"))
+            pairs = flips.by_pair.filter(pl.col("flipped") > 0).with_columns(
+                to="Set to " + pl.col("value").cast(pl.String)
+            )
             shown = {f"Own {field}": "{own}", "Applications": "{applicants:,}", **counts}
             blocks += [
                 Picture(f"Loans lost (left) and gained (right) when every applicant is given one {field}.", flips.plot),
@@ -95,26 +93,33 @@ def flip_section(subject: Subject, fields: Sequence[str], *, records: pl.DataFra
 
 # %% ../nbs/66_flip_sections.ipynb #41680f7e
 def _approval_finding(rates: pl.DataFrame, by: str, name: str) -> list[str]:
-    """The group whose shortfall is surest, so that a handful of applicants cannot make the headline."""
+    """The group that is surely short of the most approvals, so that a handful cannot make the headline."""
     others = rates.filter(~pl.col("is_reference"), ~pl.col(by).cast(pl.String).is_in(NOT_GROUPS)).drop_nulls(
         "ratio_high"
     )
     if not others.height:
         return []
-    reference, lowest = rates.row(0, named=True), others.sort("ratio_high").row(0, named=True)
-    return [
+    reference, lowest = (
+        rates.row(0, named=True),
+        others.sort((pl.col("points_high") * pl.col("applicants")).clip(upper_bound=0), "ratio_high").row(
+            0, named=True
+        ),
+    )
+    sentence = (
         f"{name} approves {lowest['rate']:.1%} of {lowest['applicants']:,} {lowest[by]} applicants and "
         f"{reference['rate']:.1%} of {reference['applicants']:,} {reference[by]} applicants, an impact ratio of "
         f"{lowest['impact_ratio']:.2f} (95% interval {lowest['ratio_low']:.2f} to {lowest['ratio_high']:.2f})."
-    ]
+    )
+    return [sentence]
 
 
 def approval_section(subject: Subject, columns: Sequence[str], *, name: str) -> Section:
     """The model's approval rate in each group of each column."""
-    blocks: list[Block] = [
+    about = (
         f"{name} approves {subject.approved.mean():.1%} of the {count(subject.rows.height, 'application')} that it can "
         "decide. The impact ratio is a group's approval rate over that of the first group in its table."
-    ]
+    )
+    blocks: list[Block] = [about]
     findings = []
     for by in columns:
         rates = approval_rates(subject, by=by)

@@ -115,6 +115,7 @@ class Alternatives:
     searched: int  # Numbers of applications
     held_out: int
     set_aside: int
+    held_out_rows: Ints  # Their places among the applications that the model could decide
 
     @property
     def best(self) -> Node | None:

@@ -16,12 +16,14 @@ from numpy.typing import NDArray
 from .approvals import groups_to_compare, reference_among
 from .controls import default_controls
 from .errors import InputError, unknown
+from .features import LEFT_OUT, hmda_features
 from .frames import as_frame
 from .frontier import Comparison
-from .hmda import AFTER_DECISION_COLUMNS, DENIED
+from .hmda import DENIED
 from .priced_trees import Ints
 from .protected import related_columns, trait_of, values_of
 from .subject import Subject, is_canonical
+from .wording import is_protected
 
 # %% ../nbs/56c_problem.ipynb #b60c14cb
 def choose_features(
@@ -31,7 +33,7 @@ def choose_features(
     columns, hmda = subject.rows.columns, is_canonical(subject.rows.columns)
     barred = {name: "it is protected" for name in columns if trait_of(name) not in (None, "age")}
     barred |= {name: "it is protected" for column in by for name in related_columns(columns, column)}
-    barred |= {name: "it is filled in after the decision" for name in AFTER_DECISION_COLUMNS if hmda}
+    barred |= {name: "it is filled in after the decision" for name in LEFT_OUT["filled in after the decision"] if hmda}
     barred |= {outcome: "it is the outcome"} if outcome else {}
     if features is not None:
         chosen = as_frame(
@@ -41,8 +43,9 @@ def choose_features(
             if name in barred:
                 raise InputError(f"an alternative cannot read {name!r}: {barred[name]}")
     else:
-        offered = dict.fromkeys([*(subject.reads or ()), *(default_controls(columns) if hmda else ())])
-        chosen = [name for name in offered if name not in {*barred, "tract_minority_percent"} and not trait_of(name)]
+        offered = dict.fromkeys(subject.reads or ())
+        usual = hmda_features([*offered | dict.fromkeys(default_controls(columns))]) if hmda else offered
+        chosen = [name for name in usual if name not in barred and not trait_of(name) and not is_protected(name)]
     if not chosen:
         raise InputError("name the columns that an alternative may read, with features=")
     return chosen

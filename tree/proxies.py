@@ -41,7 +41,7 @@ def _gap_through(
     mended = own.with_columns(alike.values())
 
     def points(rows: pl.DataFrame) -> NDArray[np.float64]:
-        return 100 * np.add.reduceat(subject.approves(rows).astype(float), ours[:-1]) / np.diff(ours)
+        return np.array([100 * fold.mean() for fold in np.split(subject.approves(rows), ours[1:-1])])
 
     before, after = points(own), points(mended)
     first = [points(own.with_columns(alike[field])) - before for field in fields]

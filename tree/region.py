@@ -17,8 +17,7 @@ from numpy.typing import NDArray
 from .diagram import Box, Cell, Diagram, Rows, as_flags
 from .errors import InputError, unknown
 from .inputs import tree_inputs
-from .loan_terms import LOAN_LABELS
-from .loans import Bank, Loan
+from .loans import LOAN_LABELS, Bank, Loan
 from .predictors import Node
 from .table_view import distinct_labels
 from .variables import Meanings, Variable
@@ -216,7 +215,8 @@ class Region:
     @property
     def verdict(self) -> str:
         """Who is approved and who is denied, as a phrase."""
-        return f"{_listed(self.approved, 'and')} approved, {_listed(self.denied, 'and')} denied"
+        pause = ";" if max(len(self.approved), len(self.denied)) > 2 else ","
+        return f"{_listed(self.approved, 'and')} approved{pause} {_listed(self.denied, 'and')} denied"
 
     @property
     def pair(self) -> tuple[Any, Any]:

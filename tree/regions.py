@@ -115,6 +115,13 @@ class Regions(Sequence[Region]):
 
         return plot_regions(self[:limit])
 
+    def plot_tree(self, limit: int = 12, **options: Any) -> "Figure":
+        """The tree, with the splits behind the first regions marked. The options are `draw_tree`'s."""
+        from tree.drawing import draw_tree
+        from tree.region_plots import region_marks
+
+        return draw_tree(self.node, marks=region_marks(self[:limit]), **options)
+
     def __repr__(self) -> str:
         first = self[:11]
         if not first:

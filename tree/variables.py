@@ -17,7 +17,8 @@ import numpy as np
 from .derived import GROUPS
 from .flat import FlatTree
 from .hmda import BANDS, CODES, OLD_CODES
-from .loan_terms import LOAN_LABELS, label_fields
+from .loan_terms import label_fields
+from .loans import LOAN_LABELS
 from .protected import OTHER, TRAIT_LABELS, dummy_parts, trait_of
 from .splits import MONEY_FIELDS
 
