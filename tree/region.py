@@ -17,7 +17,8 @@ from numpy.typing import NDArray
 from .diagram import Box, Cell, Diagram, Rows, as_flags
 from .errors import InputError, unknown
 from .inputs import tree_inputs
-from .loans import LOAN_LABELS, Bank, Loan
+from .loan_terms import TEXT_FIELDS
+from .loans import Bank, Loan
 from .predictors import Node
 from .table_view import distinct_labels
 from .variables import Meanings, Variable
@@ -122,8 +123,8 @@ class Space:
         """The identity of an applicant with this value in every protected variable."""
         protected = [self.diagram.variables[at] for at in self.diagram.protected]
         for variable in protected:
-            if self.diagram.flat.legend.speaks_loan and value not in LOAN_LABELS.get(variable.name, [value]):
-                raise unknown(variable.name, value, LOAN_LABELS[variable.name])
+            if self.diagram.flat.legend.speaks_loan and value not in TEXT_FIELDS.get(variable.name, [value]):
+                raise unknown(variable.name, value, TEXT_FIELDS[variable.name])
         atoms = tuple(int(_atoms_of(variable, pl.Series([value]))[0]) for variable in protected)
         if value is None and atoms not in self.diagram.identities:
             raise InputError("the tree has no route for a missing value there")

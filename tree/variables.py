@@ -17,8 +17,7 @@ import numpy as np
 from .derived import GROUPS
 from .flat import FlatTree
 from .hmda import BANDS, CODES, OLD_CODES
-from .loan_terms import label_fields
-from .loans import LOAN_LABELS
+from .loan_terms import TEXT_FIELDS, label_fields
 from .protected import OTHER, TRAIT_LABELS, dummy_parts, trait_of
 from .splits import MONEY_FIELDS
 
@@ -147,7 +146,7 @@ def variables_of(flat: FlatTree, meant: Meanings) -> list[Variable]:
 
 def _other_labels(name: str, labels: tuple[Any, ...], flat: FlatTree) -> tuple[Any, ...]:
     """Some labels that the tree does not name, or none if the variable has no others."""
-    closed = LOAN_LABELS.get(name) if flat.legend.speaks_loan else flat.legend.bands.get(name)
+    closed = TEXT_FIELDS.get(name) if flat.legend.speaks_loan else flat.legend.bands.get(name)
     if labels and all(isinstance(label, bool) for label in labels):
         closed = (False, True)
     if closed and set(labels) <= set(closed):
