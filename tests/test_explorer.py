@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import runpy
 import secrets
 import subprocess
 import sys
@@ -13,7 +14,6 @@ import nbformat
 import numpy as np
 import polars as pl
 import pytest
-from conftest import lacking
 from playwright.sync_api import expect
 
 from tree.explorer import ThresholdExplorer
@@ -22,6 +22,7 @@ from tree.strategies import STRATEGIES
 from tree.thresholds import choose_thresholds
 
 ROOT = Path(__file__).resolve().parents[1]
+lacking = runpy.run_path(ROOT / "tests" / "conftest.py")["lacking"]  # By name, `conftest` may be the one in nbs/
 PEOPLE = simulated_applicants()
 AWKWARD_NAMES = [
     "</script><script>window.ran = 1</script>",
@@ -113,7 +114,7 @@ def press_each_button(explorer, people, tolerance):
         button.click()
         result = choose_thresholds(**columns, repaid=people["repaid"], strategy=name, tolerance=tolerance)
         assert_shows(explorer, people, result.approval_chance(**columns))
-        sentence = explorer.locator(".ftx-said").inner_text()
+        sentence = explorer.locator(".ftx-sentence").inner_text()
         assert sentence.startswith(strategy.rule[:-1]) and "lose" in sentence
         assert ("randomised" in sentence) == result.randomised
         assert button.get_attribute("aria-pressed") == "true"
@@ -265,8 +266,9 @@ def test_jupyterlab(jupyterlab, visit, tmp_path):
     linked.get_by_role("button", name="Equal opportunity").click()
     drag(linked, 0, "70")
     assert_follows_handles(linked, PEOPLE)
-    page.wait_for_timeout(500)  # The widget sends its last move when the kernel has taken the one before
-    expect(run(3).locator(".jp-OutputArea")).to_contain_text("now {'blue': 70.0, 'orange': 53.0}")
+    deadline = time.monotonic() + 30  # The widget holds back its last move until the kernel has taken the one before
+    while "now {'blue': 70.0, 'orange': 53.0}" not in (said := run(3).inner_text()):
+        assert time.monotonic() < deadline, said
     assert page.evaluate("window.ran") is None
 
 

@@ -39,7 +39,7 @@ def test_command_with_weights_and_a_column_of_defaults(fairtree, tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("score,repaid\n1,yes\n2,no\n", "--positive"), ("scores,repaid\n1,1\n", "Did you mean 'scores'")],
+    [("score,repaid\n1,yes\n2,no\n", "say which is positive"), ("scores,repaid\n1,1\n", "Did you mean 'scores'")],
 )
 def test_command_refuses_by_name(fairtree, tmp_path, text, message):
     (tmp_path / "book.csv").write_text(text)

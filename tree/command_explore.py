@@ -7,26 +7,20 @@ __all__ = ['JSON_VERSION', 'explore']
 
 # %% ../nbs/86_command_explore.ipynb #5cca7edc
 from pathlib import Path
-from textwrap import fill
 from typing import Annotated, Any, Literal
 
-import polars as pl
 from cyclopts import Parameter
 
-from .cutoff_display import as_text, lottery_text
 from .errors import InputError, unknown
 from .explorer import ThresholdExplorer
 from .tables import read_table
-from .terminal import printable, save_json, save_plot, text_table
-from .tradeoffs import Comparison
+from .terminal import printable, save_json, save_plot
 
 # %% ../nbs/86_command_explore.ipynb #9fef2db6
 JSON_VERSION = 1
 
 
-def _read_applicants(
-    file: Path, columns: dict[str, str | None], positive: str | None
-) -> tuple[dict[str, Any], list[str]]:
+def _read_applicants(file: Path, columns: dict[str, str | None]) -> tuple[dict[str, Any], list[str]]:
     """The explorer's arguments from the named columns of a file, and notes on what was left out."""
     table = read_table(file, names=filter(None, (columns | {"groups": columns["groups"] or "group"}).values()))
     notes = []
@@ -44,33 +38,7 @@ def _read_applicants(
         raise InputError(f"{file.name} has no row with a value for each of {', '.join(needed)}")
     if left_out := len(table) - len(complete):
         notes.append(f"Left out for lack of {' or '.join(needed)}: {left_out:,} of {len(table):,} rows.")
-    people: dict[str, Any] = {key: complete[name] for key, name in named.items()}
-    return people | {"positive": None if positive is None else _as_written(positive, people["repaid"])}, notes
-
-
-def _as_written(text: str, outcomes: pl.Series) -> object:
-    """The outcome that the user typed, in the column's own type."""
-    labels = outcomes.unique().to_list()
-    if outcomes.dtype.is_numeric() or outcomes.dtype == pl.Boolean:
-        words = {"0": 0, "1": 1, "false": 0, "true": 1} | {f"{label:g}": label for label in labels}
-        return words.get(text.lower(), text)
-    return text
-
-
-def _flush_right(column: pl.Series) -> pl.Series:
-    width = max(map(len, [column.name, *column]))
-    return column.str.pad_start(width).alias(column.name.rjust(width))
-
-
-def _print(comparison: Comparison, notes: list[str]) -> None:
-    results = comparison.results.values()
-    cutoffs = [lottery_text(lottery, result.book) for result in results for lottery in result.lotteries.values()]
-    columns = ["strategy", "group", "n", "approval_rate", "tpr", "correct", "profit", "extra_loans"]
-    for table in (comparison.table, comparison.by_group.select(*columns, cutoff=pl.Series(cutoffs))):
-        texts = [_flush_right(text) if table[text.name].dtype.is_numeric() else text for text in as_text(table)]
-        print(text_table(pl.DataFrame(texts)), end="\n\n")
-    for note in notes:
-        print(fill(printable(note), 100))
+    return {key: complete[name] for key, name in named.items()}, notes
 
 
 def explore(
@@ -129,8 +97,10 @@ def explore(
     if file is None and (score, repaid, group, weight, positive) != ("score", "repaid", None, None, None):
         raise InputError("columns were named, but no file was given")
     columns = {"score": score, "repaid": repaid, "groups": group, "weights": weight}
-    people, about = ({}, []) if file is None else _read_applicants(file, columns, positive)
-    explorer = ThresholdExplorer(**people, gain=gain, loss=loss, tolerance=tolerance, objective=objective, notes=about)
+    people, about = ({}, []) if file is None else _read_applicants(file, columns)
+    explorer = ThresholdExplorer(
+        **people, positive=positive, gain=gain, loss=loss, tolerance=tolerance, objective=objective, notes=about
+    )
     comparison = explorer.comparison
     terms, notes = comparison.results["max_profit"].terms, about + comparison.notes
     explorer.save(out, title="Loan cut-offs" + (f": {file.name}" if file else ""))
@@ -147,7 +117,7 @@ def explore(
         settings = {"gain": gain, "loss": loss, "tolerance": terms.tolerance, "objective": objective}
         tables = {"strategies": comparison.table, "by_group": comparison.by_group, "tolerance_curve": curve.table}
         save_json({"version": JSON_VERSION, **settings, **tables, "cutoffs": lotteries, "notes": notes}, json)
-    source = "Synthetic applicants" if file is None else printable(file.name)
-    print(f"{source}: gain {gain:g}, loss {loss:g}, tolerance {terms.tolerance:g}, aiming for {objective}\n")
-    _print(comparison, notes)
+    for line in about if file else ["The applicants are synthetic."]:
+        print(printable(line), end="\n\n")
+    print(comparison)
     print(f"\nWrote {printable(out)}")

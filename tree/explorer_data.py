@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 
 from .cutoff_display import amount, lottery_text
+from .display import named
 from .errors import InputError, unknown
 from .score_axis import DotGrid, ScoreAxis, dot_grid, score_axis
-from .score_book import Floats, Stakes, Tally, cutoff_text, group_name, outcomes
+from .score_book import Floats, Stakes, Tally, cutoff_text, outcomes
 from .strategies import STRATEGIES
 from .thresholds import DIAGNOSTIC, Thresholds, expected_approvals, optimise
 from .tradeoffs import Comparison
@@ -88,7 +89,7 @@ def _offers(comparison: Comparison) -> dict[str, tuple[Thresholds, str, str]]:
         title, rule = STRATEGIES[name].title, STRATEGIES[name].rule
         if name == "max_profit" and free.terms.objective == "accuracy":
             title = "Most correct"
-        if name in ("demographic_parity", "equal_opportunity") and (points := 100 * free.terms.tolerance):
+        if name in ("demographic_parity", "equal_opportunity") and (points := 100 * float(free.terms.tolerance)):
             rule = f"{rule[:-1]}, to within {points:g} percentage point{'s' * (points != 1)}."
         offers[name] = result, title, f"{rule} {comparison.who_loses(name)}".strip()
     return offers
@@ -126,11 +127,10 @@ def page_data(
         "ticks": list(zip(axis.place(axis.ticks).tolist(), (f"{tick:.15g}" for tick in axis.ticks), strict=True)),
         "grid": grid and {"width": grid.width, "height": (grid.rows + 0.6) * grid.pitch, "staggered": grid.staggered},
         "groups": [
-            {"name": group_name(label)} | _panel(group, axis, grid, terms.stakes)
-            for label, group in book.tallies.items()
+            {"name": named(label)} | _panel(group, axis, grid, terms.stakes) for label, group in book.tallies.items()
         ],
         "buttons": {key: _button(result, axis, *words) for key, (result, *words) in offers.items()},
         "start": start if isinstance(start, str) else int(np.searchsorted(axis.stops, start)),
         "about": " ".join(about),
-        "caution": DIAGNOSTIC if several else "",
+        "cautions": book.notes + [DIAGNOSTIC] * several,
     }

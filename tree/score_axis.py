@@ -73,7 +73,7 @@ def score_axis(
     if max(-scores[0], scores[-1]) > 1e300:
         raise InputError("scores beyond 1e300 cannot be drawn: rescale them")
     low, high = _bulk(everyone)
-    span = max(high - low, 1e-12 * max(-low, high), 1e-300) if high > low else abs(low) or 1
+    span = max(high - low or abs(low) or 1, 1e-12 * max(-low, high), 1e-300)
     step = round_step(span / _COLUMNS)
     if len(shown := scores[(scores >= low) & (scores <= high)]) <= _SHORT_SCALE:
         units = (round_step(span / _SHORT_SCALE * 2**doubling) for doubling in range(8, -1, -1))

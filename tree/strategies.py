@@ -10,10 +10,11 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from .display import named
 from .equal_odds import Lottery, equalize_odds
 from .errors import InputError, unknown
 from .parity_search import Menu, best_within, last_best, only_ends_fit
-from .score_book import Floats, ScoreBook, Stakes, Tally, group_name
+from .score_book import Floats, ScoreBook, Stakes, Tally
 
 # %% ../nbs/34_strategies.ipynb #89e2f42a
 @dataclass(frozen=True)
@@ -105,7 +106,7 @@ def _equalized_odds(book: ScoreBook, terms: Terms) -> Solution:
 
 def _lacking(book: ScoreBook, outcome: str, rate: str) -> tuple[str, ...]:
     return tuple(
-        f"Nobody in {group_name(label)} {outcome}, so its {rate} positive rate is undefined and is not held equal."
+        f"Nobody in {named(label)} {outcome}, so its {rate} positive rate is undefined and is not held equal."
         for label, group in book.tallies.items()
         if not getattr(group, outcome)[-1]
     )

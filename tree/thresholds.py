@@ -15,7 +15,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .cutoff_display import Summary, amount, lottery_text, plot_profit_curves
+from .cutoff_display import amount, as_text, lottery_text, plot_profit_curves
+from .display import Summarised
 from .equal_odds import Lottery
 from .errors import InputError, unknown
 from .frames import as_columns
@@ -51,7 +52,7 @@ def approval_chances(lottery: Lottery, score: Floats) -> Floats:
 
 # %% ../nbs/35_thresholds.ipynb #4a3762d6
 @dataclass(frozen=True, eq=False, repr=False)
-class Thresholds(Summary):
+class Thresholds(Summarised):
     """A strategy's best cut-offs, and what they do to each group."""
 
     strategy: str
@@ -101,7 +102,8 @@ class Thresholds(Summary):
     @property
     def notes(self) -> list[str]:
         """What must be said wherever these numbers are quoted."""
-        return self.warnings + [DIAGNOSTIC] * (len(self.lotteries) > 1 and self.strategy != "group_unaware")
+        by_group = len(self.lotteries) > 1 and self.strategy != "group_unaware"
+        return self.book.notes + self.warnings + [DIAGNOSTIC] * by_group
 
     def approval_chance(self, *, score: Any, groups: Any = None) -> Floats:
         """Each applicant's chance of approval: 0 or 1, unless the strategy is randomised."""
@@ -131,13 +133,16 @@ class Thresholds(Summary):
 
     def plot(self) -> "Figure":
         """Each group's profit at every cut-off, with the chosen ones marked."""
-        return plot_profit_curves(self.book, self.terms.stakes, self.lotteries, title=self._parts()[0])
+        return plot_profit_curves(self.book, self.terms.stakes, self.lotteries, title=self._title())
 
-    def _parts(self) -> tuple[str, pl.DataFrame, list[str]]:
-        cutoffs = [lottery_text(self.lotteries[label], self.book) for label in self.lotteries]
-        name = STRATEGIES[self.strategy].title if len(cutoffs) > 1 else f"Best {self.terms.objective}"
-        title = f"{name}: profit {amount(self.profit)}, {self.correct:.1%} correct"
-        return title, self.by_group.with_columns(cutoff=pl.Series(cutoffs)), self.notes
+    def _title(self) -> str:
+        name = STRATEGIES[self.strategy].title if len(self.lotteries) > 1 else f"Best {self.terms.objective}"
+        return f"{name}: profit {amount(self.profit)}, {self.correct:.1%} correct"
+
+    def summary(self) -> list[str | pl.DataFrame]:
+        """The totals, each group's figures and the notes."""
+        cutoffs = pl.Series([lottery_text(lottery, self.book) for lottery in self.lotteries.values()])
+        return [self._title(), as_text(self.by_group.with_columns(cutoff=cutoffs)), *self.notes]
 
 
 def optimise(book: ScoreBook, strategy: str, terms: Terms) -> Thresholds:

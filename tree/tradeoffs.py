@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from .cutoff_display import LINE_STYLES, Summary, amount
+from .cutoff_display import LINE_STYLES, amount, as_text, lottery_text
+from .display import Summarised, named
 from .errors import InputError
-from .score_book import ScoreBook, Stakes, count_scores, group_name
+from .score_book import ScoreBook, Stakes, count_scores
 from .strategies import STRATEGIES, Terms
 from .thresholds import DIAGNOSTIC, Thresholds, optimise
 
@@ -42,7 +43,7 @@ def _totals(results: Sequence[Thresholds], free: Thresholds) -> pl.DataFrame:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ToleranceCurve(Summary):
+class ToleranceCurve(Summarised):
     """The profit under demographic parity and equal opportunity, at each tolerance."""
 
     table: pl.DataFrame  # tolerance, the columns of a comparison's table, and notes
@@ -65,13 +66,14 @@ class ToleranceCurve(Summary):
         figure.legend(frameon=False, loc="outside upper center", ncols=4)
         return figure
 
-    def _parts(self) -> tuple[str, pl.DataFrame, list[str]]:
+    def summary(self) -> list[str | pl.DataFrame]:
+        """Each strategy's profit at each tolerance."""
         wide = self.table.pivot("strategy", index="tolerance", values="profit")
-        return "Profit at each tolerance", wide, [DIAGNOSTIC]
+        return ["Profit at each tolerance:", as_text(wide), DIAGNOSTIC]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison(Summary):
+class Comparison(Summarised):
     """Every strategy's best cut-offs for the same applicants."""
 
     results: dict[str, Thresholds]
@@ -94,7 +96,8 @@ class Comparison(Summary):
     def notes(self) -> list[str]:
         """What must be said wherever these numbers are quoted."""
         own = [f"{STRATEGIES[name].title}: {note}" for name, result in self.results.items() for note in result.warnings]
-        return own + [DIAGNOSTIC] * (DIAGNOSTIC in self.results["max_profit"].notes)
+        book = self.results["max_profit"].book
+        return book.notes + own + [DIAGNOSTIC] * (len(book.tallies) > 1)
 
     def who_loses(self, strategy: str) -> str:
         """Who gains and loses by a strategy, in words."""
@@ -137,9 +140,16 @@ class Comparison(Summary):
         figure.legend(panels[0].collections, names, frameon=False, loc="outside upper right", ncols=4)
         return figure
 
-    def _parts(self) -> tuple[str, pl.DataFrame, list[str]]:
-        terms = self.results["max_profit"].terms
-        return f"Strategies for the most {terms.objective}, at tolerance {terms.tolerance:g}", self.table, self.notes
+    def summary(self) -> list[str | pl.DataFrame]:
+        """The terms, the totals, each group's figures and the notes."""
+        terms, results = self.results["max_profit"].terms, self.results.values()
+        title = (
+            f"Aiming for {terms.objective}, with gain {amount(terms.stakes.gain)}, loss {amount(terms.stakes.loss)} "
+            f"and tolerance {terms.tolerance:g}:"
+        )
+        cutoffs = [lottery_text(lottery, result.book) for result in results for lottery in result.lotteries.values()]
+        by_group = self.by_group.drop("cutoff", "approved", "fpr").with_columns(cutoff=pl.Series(cutoffs))
+        return [title, as_text(self.table), as_text(by_group), *self.notes]
 
 # %% ../nbs/36_tradeoffs.ipynb #786a346e
 def _who_loses(result: Thresholds, free: Thresholds) -> str:
@@ -149,12 +159,12 @@ def _who_loses(result: Thresholds, free: Thresholds) -> str:
             return "People who would repay fare alike in every group." if len(rated) > 1 else ""
         (worst, low), (best, high) = rated[0], rated[-1]
         return (
-            f"People in {group_name(worst)} who would repay lose most: {low:.1%} of them are approved, "
-            f"against {high:.1%} in {group_name(best)}."
+            f"People in {named(worst)} who would repay lose most: {low:.1%} of them are approved, "
+            f"against {high:.1%} in {named(best)}."
         )
     extra = (result.by_group["approved"] - free.by_group["approved"]).round(9)
     changes = [
-        f"{group_name(label)} {'gains' if loans > 0 else 'loses'} {amount(abs(loans))} loan{'s' * (abs(loans) != 1)}"
+        f"{named(label)} {'gains' if loans > 0 else 'loses'} {amount(abs(loans))} loan{'s' * (abs(loans) != 1)}"
         for label, loans in sorted(zip(result.lotteries, extra, strict=True), key=lambda change: change[1])
         if loans
     ]

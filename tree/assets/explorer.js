@@ -68,7 +68,7 @@ function drawProfitCurve(page, group) {
     marker.hidden = stop === undefined || profits[stop] < bottom;
     if (!marker.hidden) Object.assign(marker.style, { left: percent(page.places[stop]), top: percent(y(profits[stop])) });
   };
-  return { node: box("strip", curve, marker, box("caption", "Profit by cut-off")), mark };
+  return { node: box("profits", box("caption", "Profit by cut-off"), box("strip", curve, marker)), mark };
 }
 
 // Calls `move` with a stop whenever the mouse, a finger or a key asks for one.
@@ -206,22 +206,20 @@ function drawExplorer(host, page, report = () => {}) {
     return button;
   });
 
-  // Every sentence stays in the layout, hidden, so that the charts never jump under a dragging hand.
-  const sentences = Object.fromEntries(
-    Object.entries(page.buttons).map(([key, offer]) => [
-      key,
-      box("says", offer.sentence, ...offer.warnings.map((text) => html("span", "warning", {}, ` ${text}`))),
-    ]),
-  );
-  const yours = box("says", `Your own cut-off${several ? "s" : ""}. Press a button to compare with the best under each rule.`);
-  sentence.append(yours, ...Object.values(sentences));
+  function say(offer) {
+    // A drag keeps the sentence's height, so that the charts do not jump under the hand.
+    sentence.style.minHeight = offer ? "" : `${sentence.offsetHeight}px`;
+    const yours = `Your own cut-off${several ? "s" : ""}. Press a button to compare with the best under each rule.`;
+    const warnings = (offer?.warnings ?? []).map((text) => html("span", "warning", {}, ` ${text}`));
+    if (offer || sentence.textContent !== yours) sentence.replaceChildren(offer?.sentence ?? yours, ...warnings);
+  }
 
   function show(next, pressed) {
     choices = next;
+    say(page.buttons[pressed]);
     panels.forEach((panel, index) => panel.show(choices[index], page.buttons[pressed]?.equalises ?? []));
     total.textContent = amount(choices.reduce((sum, { row }) => sum + row[0], 0));
     for (const button of buttons) button.setAttribute("aria-pressed", button.dataset.key === pressed);
-    for (const says of sentence.children) says.classList.toggle("ftx-said", says === (sentences[pressed] ?? yours));
     report(choices.map(({ draws }) => draws));
   }
 
@@ -239,7 +237,7 @@ function drawExplorer(host, page, report = () => {}) {
       ...(several ? [html("label", "link", {}, together, "Move together")] : []),
     ),
     ...panels.map(({ node }) => node),
-    ...(page.caution ? [box("caution", page.caution)] : []),
+    ...page.cautions.map((caution) => box("caution", caution)),
     box("about", page.about),
   );
   host.replaceChildren(explorer);
