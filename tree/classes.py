@@ -14,11 +14,11 @@ import polars as pl
 
 from .confusion import as_counts
 from .contrasts import compare
-from .counts import Counts, count_rows, gather
+from .counts import Counts, count_rows, gather, plain_labels
 from .display import WEIGHT_NOTES, Summarised, named, names, p_values, ranged
 from .errors import InputError, unknown
 from .estimates import Estimate, as_table, rate, with_intervals
-from .groups import Groups, Weighting, list_groups, plain_labels, tally, weighting_of
+from .groups import Groups, Weighting, list_groups, tally, weighting_of
 from .intervals import Floats
 from .labels import holds_scores, labels_in, shown
 
@@ -104,10 +104,14 @@ class ClassMetrics(Summarised):
         if groups.names:
             place, columns = groups.reference(reference, sizes), self._columns(cells)
             measure, which, who = np.indices((len(CLASS_MEASURES), *cells.shape[2:])).reshape(3, -1)
-            keys = {name: part[who] for name, part in groups.columns(taken=[*columns, "class"]).items()}
+            keys = {name: part[who] for name, part in groups.columns(taken=[*columns, "class", "missing"]).items()}
             first = len(classes) * len(groups)
+            left_out = {"missing": as_counts(missing, self.weighting)[who[:first]]}  # Of the group, in any class
             self.by_group = as_table(
-                {"class": labels[which[:first]]} | {name: key[:first] for name, key in keys.items()} | columns
+                {"class": labels[which[:first]]}
+                | {name: key[:first] for name, key in keys.items()}
+                | columns
+                | left_out
             )
             keys = {"metric": pl.Series(CLASS_MEASURES)[measure], "class": labels[which], "group": keys["group"]}
             values = {"value": [columns[name] for name in CLASS_MEASURES]}

@@ -51,18 +51,55 @@ def _two_samples(*counts: ArrayLike) -> list[Floats]:
 
 
 def _limit(total: Floats, confidence: float) -> Floats:
-    """The largest squared score that is kept: z squared, with Miettinen and Nurminen's factor N / (N - 1)."""
-    return critical_value(confidence) ** 2 * total / np.maximum(total - 1, total / 2)
+    """The largest score that is kept: z, with Miettinen and Nurminen's factor N / (N - 1) on the variance."""
+    return critical_value(confidence) * np.sqrt(total / np.maximum(total - 1, total / 2))
 
 
-def search_ends(slack: Callable[[Floats], Floats], estimate: Floats, least: float, most: float) -> Floats:
-    """The lowest and highest values between two limits whose slack is not negative, by bisection from the estimate."""
-    inside = np.stack([estimate, estimate])
-    step = np.stack([least - estimate, most - estimate])
-    for _ in range(44):
-        step /= 2
-        inside += step * (slack(inside + step) >= 0)
-    return inside
+def search_ends(
+    slack: Callable[[Floats], Floats],  # Positive inside the interval and negative outside it
+    estimate: Floats,
+    guess: Floats,  # Roughly the low and high ends
+    limits: tuple[float, float],
+) -> Floats:  # The low and high ends
+    """Find where the slack runs out on each side of an estimate."""
+    inside, outside = np.stack([estimate, estimate]), np.stack([0 * estimate + limit for limit in limits])
+
+    def bracketed(point: Floats) -> Floats:
+        return np.where((point - inside) * (point - outside) <= 0, point, (inside + outside) / 2)
+
+    def narrow(point: Floats) -> Floats:
+        room = slack(point)
+        inside[room >= 0], outside[~(room >= 0)] = point[room >= 0], point[~(room >= 0)]
+        return room
+
+    def apart(one: Floats, other: Floats) -> NDArray[np.bool_]:
+        far: NDArray[np.bool_] = abs(one - other) > 1e-7 * abs(one - estimate) + 1e-14
+        return far
+
+    with np.errstate(all="ignore"):
+        last = bracketed(guess)
+        last_room = narrow(last)
+        point = bracketed(last + np.sign(last_room) * (last - estimate) / 100)
+        for _ in range(20):  # Secants are quick, but can stall where the two samples differ vastly in size
+            if not (moving := apart(point, last)).any():
+                break
+            room = narrow(point)
+            point, last, last_room = (
+                bracketed(np.where(moving, point + room * (last - point) / (room - last_room), point)),
+                point,
+                room,
+            )
+        for side in (-4e-8, 4e-8):  # So each answer is checked from both sides, and halving finishes any that fails
+            narrow(bracketed(point + side * (point - estimate)))
+        while apart(inside, outside).any():
+            narrow((inside + outside) / 2)
+    return bracketed(point)
+
+
+def _rough_rate(count: Floats, total: Floats) -> tuple[Floats, Floats]:
+    """A rate that is never 0 or 1, and its variance: good enough to start a search from."""
+    rate = (count + 0.5) / (total + 1)
+    return rate, rate * (1 - rate) / (total + 1)
 
 # %% ../nbs/00h_intervals.ipynb #813c3fab
 def difference_interval(
@@ -88,10 +125,11 @@ def difference_interval(
         p2 = np.clip(2 * radius * np.cos((np.pi + angle) / 3) - b, np.maximum(0, -gap), np.minimum(1, 1 - gap))
         p1 = p2 + gap
         variance = p1 * (1 - p1) / n1 + p2 * (1 - p2) / n2
-        room: Floats = limit * variance - (observed - gap) ** 2
+        room: Floats = limit - abs(observed - gap) / np.sqrt(variance)
         return room
 
-    low, high = search_ends(slack, observed, -1, 1)
+    reach = limit * np.sqrt(_rough_rate(k1, n1)[1] + _rough_rate(k2, n2)[1])
+    low, high = search_ends(slack, observed, np.stack([observed - reach, observed + reach]), (-1, 1))
     return low, high
 
 # %% ../nbs/00h_intervals.ipynb #ebb64935
@@ -110,15 +148,18 @@ def ratio_interval(
     def slack(log_ratio: Floats) -> Floats:
         ratio = np.exp(log_ratio)
         # The best-fitting reference rate is the smaller root of a quadratic, in the form that does not cancel.
-        b = ratio * (n1 + k2) + k1 + n2
-        p2 = 2 * (k1 + k2) / (b + np.sqrt(np.maximum(b * b - 4 * ratio * (n1 + n2) * (k1 + k2), 0)))
-        p1 = ratio * p2
+        a, b = ratio * (n1 + k2), k1 + n2
+        p2 = np.minimum(2 * (k1 + k2) / (a + b + np.sqrt((a - b) ** 2 + 4 * ratio * (n1 - k1) * (n2 - k2))), 1)
+        p1 = np.minimum(ratio * p2, 1)
         variance = p1 * (1 - p1) / n1 + ratio**2 * p2 * (1 - p2) / n2
-        room: Floats = limit * variance - (rate1 - ratio * rate2) ** 2
+        room: Floats = limit - abs(rate1 - ratio * rate2) / np.sqrt(variance)
         return room
 
     with np.errstate(divide="ignore", invalid="ignore"):
-        low, high = np.exp(search_ends(slack, np.clip(np.log(rate1 / rate2), -50, 50), -50, 50))
+        (rough1, variance1), (rough2, variance2) = _rough_rate(k1, n1), _rough_rate(k2, n2)
+        middle, reach = np.log(rough1 / rough2), limit * np.sqrt(variance1 / rough1**2 + variance2 / rough2**2)
+        observed = np.clip(np.log(rate1 / rate2), -50, 50)
+        low, high = np.exp(search_ends(slack, observed, np.stack([middle - reach, middle + reach]), (-50, 50)))
     return np.where(k1 == 0, 0.0, low), np.where(k2 == 0, np.inf, high)
 
 # %% ../nbs/00h_intervals.ipynb #0d784c8c

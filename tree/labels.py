@@ -16,7 +16,6 @@ import polars as pl
 from numpy.typing import NDArray
 
 from .errors import InputError, unknown
-from .groups import plain_labels
 
 # %% ../nbs/22_labels.ipynb #a3374a01
 NEGATIVE, POSITIVE, UNKNOWN = 0, 1, 2
@@ -43,9 +42,8 @@ def _positive(labels: set[Any], positive: Any) -> Any:
     if positive is None:
         if labels <= {0, 1} or labels <= {-1, 1}:
             return 1
-        raise InputError(
-            f"the labels are {shown(labels)}: say which is positive, such as positive={max(labels, key=str)!r}"
-        )
+        example = "positive={0!r:.40} (--positive {0!s:.40})".format(max(labels, key=str))
+        raise InputError(f"the labels are {shown(labels)}: say which is positive, such as {example}")
     for same in (lambda label: label == positive, lambda label: str(label) == str(positive)):
         if matches := [label for label in labels if same(label)]:
             return matches[0]
@@ -96,7 +94,7 @@ def positive_labels(
 
 def sides(column: pl.Series, positive: Any) -> NDArray[np.int8]:
     """NEGATIVE, POSITIVE or, where the label is missing, UNKNOWN."""
-    present = [label for label in plain_labels(column.drop_nulls().unique()) if label == positive]
+    present = [label for label in column.drop_nulls().unique() if label == positive]
     hits = column == present[0] if present else column.is_null()
     return np.where(column.is_null().to_numpy(), np.int8(UNKNOWN), hits.fill_null(False).to_numpy())
 

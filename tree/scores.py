@@ -99,9 +99,10 @@ def _newcombe(auc: Floats, negatives: Floats, positives: Floats, z: float) -> Fl
         variance = (
             area * (1 - area) * (1 + others * ((1 - area) / (2 - area) + area / (1 + area))) / (negatives * positives)
         )
-        return z**2 * variance - (area - auc) ** 2
+        room: Floats = z - abs(area - auc) / np.sqrt(variance)
+        return room
 
-    return search_ends(slack, auc, 0, 1)
+    return search_ends(slack, auc, np.array([0.7 * auc, 0.7 * auc + 0.3]), (0, 1))
 
 
 def area_under_curve(groups: Sequence[ScoreCounts]) -> tuple[Estimate, Floats]:

@@ -19,10 +19,10 @@ from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from .counts import plain_labels
 from .errors import InputError
 from .frames import as_columns
 from .gendered import GENDERED_WORDS
-from .groups import plain_labels
 from .labels import holds_scores, shown
 from .margins import fit_margins
 from .output import StrPath, replacing
@@ -149,7 +149,7 @@ def _read(path: Path) -> tuple[dict[str, Any], Vocabulary, Singles]:
         and 0 < words.drop_nulls().n_unique() == len(words)
         and ((pairs >= 0) & (pairs < len(words) ** 2)).all()
         and (np.diff(pairs) > 0).all()
-        and ((rarity >= 1) & (rarity < 100)).all()
+        and ((rarity >= 0.5) & (rarity < 100)).all()
         and np.isfinite(weights).all()
     )
     if not sound:

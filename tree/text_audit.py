@@ -13,12 +13,12 @@ import numpy as np
 import polars as pl
 
 from .classes import ClassMetrics, class_metrics
+from .counts import plain_labels
 from .display import Summarised, named, names, ranged
 from .errors import InputError
 from .estimates import as_table, rate, with_intervals
 from .frames import as_columns, as_series
 from .gendered import swap_gender
-from .groups import plain_labels
 from .output import progress
 from .words import BATCH, as_texts
 

@@ -17,9 +17,9 @@ import polars as pl
 from numba import njit
 from numpy.typing import NDArray
 
+from .counts import plain_labels
 from .errors import InputError
 from .frames import as_series
-from .groups import plain_labels
 
 # %% ../nbs/28a_words.ipynb #b29d1c2b
 _CACHE = __name__ != "__main__"
@@ -47,7 +47,11 @@ def _split(texts: pl.Series, ignored: Collection[str], dtype: pl.DataType) -> tu
     """Every word in order, and where each text's words start."""
     word = pl.col("word")
     kept = (word.str.len_chars() > 1) & ~word.is_in(list(ignored)) if ignored else word.str.len_chars() > 1
-    pieces = pl.col("texts").str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[^\w ]+", " ").str.split(" ")
+    text = pl.col("texts")
+    normal = (
+        pl.when(text.str.len_bytes() > text.str.len_chars()).then(text).str.normalize("NFKC")
+    )  # Slow, so not on ASCII
+    pieces = normal.fill_null(text).str.to_lowercase().str.replace_all(r"[^\w ]+", " ").str.split(" ")
     batches = [
         texts[start : start + BATCH // 4].to_frame("texts").lazy().select(word=pieces).with_row_index("text", start)
         .explode("word").filter(kept).with_columns(word.cast(dtype, strict=False))
@@ -174,5 +178,6 @@ def learn_vocabulary(texts: pl.Series, *, ignored: Collection[str] = (), pairs: 
     bags, holding = _counted(words, starts, len(kept), common), np.zeros(len(kept) + len(common), dtype=np.int64)
     np.add.at(holding, bags.terms, 1)
     rarity = (1 + np.log((1 + len(texts)) / (1 + holding))).astype(np.float32)
+    rarity[len(kept) :] /= 2
     _weigh(*bags, rarity)
     return Vocabulary(kept["word"], common, rarity, tuple(sorted(ignored))), bags

@@ -1,0 +1,67 @@
+"""Text fit plus predict, on synthetic biographies: Zipf-distributed words, a few of which lean towards the class."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
+
+from benchmarks.harness import DATA, Result, compare, fairtree
+from tree.text import TextClassifier
+
+
+def corpus(size: int, classes: int) -> pd.DataFrame:
+    path = DATA / f"bios_{size}_{classes}.parquet"
+    if not path.exists():
+        random = np.random.default_rng(0)
+        letters = np.array(list("etaoinshrdlcumwfgypbvk"))
+        words = ["".join(random.choice(letters, 2 + int(np.log2(rank + 1) / 2))) for rank in range(100_000)]
+        words = np.array(["she", "her", *words], dtype=object)
+        shares = 1 / np.arange(1, classes + 1)
+        labels = random.choice(classes, size, p=shares / shares.sum())
+        lengths = random.integers(30, 95, size)
+        ranks = np.exp(random.uniform(0, np.log(100_000), lengths.sum())).astype(int) - 1
+        topical = random.random(len(ranks)) < 0.05
+        vocabularies = random.integers(100, 5000, (classes, 300))
+        picks = np.exp(random.uniform(0, np.log(300), topical.sum())).astype(int)
+        ranks[topical] = vocabularies[labels.repeat(lengths)[topical], picks]
+        tokens = words[ranks]
+        tokens[::9] += ","
+        texts = [" ".join(text).capitalize() + "." for text in np.split(tokens, lengths.cumsum()[:-1])]
+        genders = random.choice(["F", "M"], size)
+        pd.DataFrame({"bio": texts, "occupation": [f"job {n}" for n in labels], "gender": genders}).to_parquet(path)
+    return pd.read_parquet(path)
+
+
+def accuracy(make_model, bios: pd.DataFrame) -> float:
+    train, test = bios[: len(bios) * 4 // 5], bios[len(bios) * 4 // 5 :]
+    return make_model().fit(train["bio"], train["occupation"]).score(test["bio"], test["occupation"])
+
+
+def scikit_learn():
+    # A loose tolerance and a smaller C make it faster than its defaults, and no less accurate.
+    return make_pipeline(TfidfVectorizer(sublinear_tf=True), LinearSVC(C=0.5, tol=0.1, dual=True))
+
+
+def run() -> Iterator[Result]:
+    for size, classes in [(100_000, 28), (100_000, 2), (1_000, 28)]:
+        bios, accuracies = corpus(size, classes), []
+
+        def agree(ours: float, theirs: float, accuracies: list[float] = accuracies) -> bool:
+            accuracies += [ours, theirs]
+            return ours >= theirs - 0.005
+
+        result = compare(
+            f"TextClassifier fit and predict, {size:,} texts, {classes} classes",
+            partial(accuracy, TextClassifier, bios),
+            {"TfidfVectorizer and LinearSVC": partial(accuracy, scikit_learn, bios)},
+            agree=agree,
+            target=2,
+        )
+        yield replace(result, note="Held-out accuracy {:.4f}, against {:.4f}.".format(*accuracies))
+    corpus(400_000, 28)
+    yield compare("fairtree text as a whole process, 400,000 texts", fairtree("text", DATA / "bios_400000_28.parquet"))
