@@ -39,7 +39,7 @@ def drag(page_file):
 def run():
     people = applicants(1_000_000)
     named = people | {"groups": NAMES[people["groups"]]}
-    yield beside_fairlearn("Equal opportunity, 1 million scores, groups as NumPy text", named, "equal_opportunity", 50)
+    yield beside_fairlearn("Group unaware, 1 million scores, groups as NumPy text", named, "group_unaware", 50)
     yield beside_fairlearn(
         "Equalized odds, 2,000 scores in 3 groups", applicants(2000, 3), "equalized_odds", 2, closeness=0.02
     )

@@ -157,6 +157,17 @@ def group_rows(groups: pl.Series) -> dict[Hashable, NDArray[np.intp]]:
     return {label: rows.to_numpy().astype(np.intp) for label, rows in zip(found["group"], found["row"], strict=True)}
 
 
+def _coded(groups: Any) -> Any:
+    """NumPy text as an Enum, if a sample finds every label. Converting each row would take longer than the sort."""
+    if type(groups) is not np.ndarray or groups.dtype.kind != "U" or groups.ndim != 1 or len(groups) < 10_000:
+        return groups
+    labels = np.unique(groups[:: len(groups) // 5000])
+    codes = np.searchsorted(labels[:-1], groups)
+    if not np.array_equal(labels[codes], groups):
+        return groups
+    return pl.Series(labels.tolist(), dtype=pl.Enum(labels.tolist())).gather(codes)
+
+
 def _did_repay(column: pl.Series, positive: object) -> NDArray[np.bool_]:
     refuse_missing(column)
     labels = set(column.unique())
@@ -174,7 +185,7 @@ def count_scores(
     positive: object = None,  # The label of a repaid loan, if it is not True or 1
 ) -> ScoreBook:
     """Tally each group's applicants at every cut-off."""
-    table = as_columns(score=score, repaid=repaid, groups=groups, weights=weights)
+    table = as_columns(score=score, repaid=repaid, groups=_coded(groups), weights=weights)
     if table.is_empty():
         raise InputError("there are no applicants")
     scores, did_repay = as_numbers(table["score"]), _did_repay(table["repaid"], positive)
