@@ -33,4 +33,6 @@ def distinct_floats(rows: int) -> tuple[pd.DataFrame, np.ndarray]:
     """Ten columns in which no value repeats."""
     random = np.random.default_rng(0)
     frame = pd.DataFrame({f"f{column}": random.normal(size=rows) for column in range(10)})
-    return frame, ((frame.f0 + frame.f1 * frame.f2 - frame.f3.abs()).to_numpy() > random.logistic(size=rows)).astype(int)
+    return frame, ((frame.f0 + frame.f1 * frame.f2 - frame.f3.abs()).to_numpy() > random.logistic(size=rows)).astype(
+        int
+    )

@@ -45,6 +45,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         max_depth: int | None = None,
         min_samples_split: float = 2,  # Rows, or a fraction of them
         min_samples_leaf: float = 1,  # Rows, or a fraction of them
+        min_weight_fraction_leaf: float = 0.0,  # The least share of the total weight in a leaf
         class_weight: Mapping[Any, float] | str | None = None,  # By label, or "balanced"
         ccp_alpha: float | str = 0.0,  # The price of a split in pruning, or "cv" to choose it by cross-validation
         cv: int = 5,  # Folds for that choice
@@ -57,6 +58,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ) -> None:
         self.criterion, self.max_depth, self.class_weight = criterion, max_depth, class_weight
         self.min_samples_split, self.min_samples_leaf = min_samples_split, min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.ccp_alpha, self.cv, self.favourable, self.units = ccp_alpha, cv, favourable, units
         self.categorical, self.bands, self.n_jobs, self.random_state = categorical, bands, n_jobs, random_state
 
@@ -203,6 +205,10 @@ def _checked_limits(model: TreeClassifier, rows: int) -> Limits:
     elif not (isinstance(model.ccp_alpha, Real) and model.ccp_alpha >= 0):
         raise InputError(f"ccp_alpha must be 'cv' or a number of at least 0, not {model.ccp_alpha!r}")
     depth = None if model.max_depth is None else whole("max_depth", 1)
-    return Limits(
-        depth, whole("min_samples_split", 2, or_fraction=True), whole("min_samples_leaf", 1, or_fraction=True)
+    if not (isinstance(share := model.min_weight_fraction_leaf, int | float) and 0 <= share <= 0.5):
+        raise InputError(f"min_weight_fraction_leaf must be from 0 to 0.5, not {share!r}")
+    min_split, min_leaf = (
+        whole("min_samples_split", 2, or_fraction=True),
+        whole("min_samples_leaf", 1, or_fraction=True),
     )
+    return Limits(depth, min_split, min_leaf, share)

@@ -23,7 +23,7 @@ _CACHE = __name__ != "__main__"
 
 # %% ../nbs/12_coding.ipynb #f81dc4d3
 MISSING = 0
-_MOST_HASHED = 1 << 17
+_FEWEST_HASHED, _MOST_HASHED = 1 << 11, 1 << 17
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -47,18 +47,23 @@ def _number_as_met(bits: Any, slots: Any, distinct: Any, numbers: Any) -> int:
 
 def _sorted_ranks(values: NDArray[Any]) -> tuple[NDArray[np.uint32], int]:
     ranks = np.zeros(len(values), np.uint32)
-    known = values == values  # noqa: PLR0124
-    order = np.argsort(values if known.all() else np.where(known, values, np.inf))  # NaN slows NumPy's sort
-    order = order[known[order]]
+    missing = np.isnan(values)
+    if missing.any():  # NaN slows NumPy's sort
+        order = np.where(missing, np.inf, values).argsort()
+        order = order[~missing[order]]
+    else:
+        order = values.argsort()
     ordered, is_new = values[order].astype(float, copy=False), np.ones(len(order), np.uint32)
     is_new[1:] = ordered[1:] != ordered[:-1]
-    ranks[order] = np.cumsum(is_new, out=is_new)
+    ranks[order] = is_new.cumsum(out=is_new)
     return ranks, int(is_new[-1]) if len(order) else 0
 
 
 def rank_values(column: NDArray[Any]) -> tuple[NDArray[np.uint32] | None, NDArray[np.uint32], int]:
     """Each row's code, as `lookup[numbers]` (or just `numbers` if there is no lookup), and the highest code."""
     values = np.ascontiguousarray(column, np.int64 if column.dtype == np.int64 else np.float64)
+    if len(values) < _FEWEST_HASHED:
+        return None, *_sorted_ranks(values)
     bits = values.view(np.uint64)
     bits.flags.writeable = False  # Numba would compile twice, for arrays that are and are not
     room = min(_MOST_HASHED, 1 << len(values).bit_length())

@@ -19,10 +19,8 @@ from .table_view import thread_count, workers
 _CACHE = __name__ != "__main__"  # A notebook compiles afresh; the package keeps what it compiled
 
 # %% ../nbs/10b_descent.ipynb #b7bc5c77
-_BLOCK, _BUNDLE, _LEVELS = 16_384, 256, 4
-_STEP = np.dtype(
-    [("threshold", "f8"), ("next", "u4", 2), ("offset", "u4"), ("missing_right", "?"), ("is_set", "?")], align=True
-)
+_BLOCK, _BUNDLE = 16_384, 256
+_STEP = np.dtype([("limit", "f8"), ("sign", "f8"), ("next", "u4", 2), ("offset", "u4"), ("is_set", "?")], align=True)
 _prepared: WeakKeyDictionary[FlatTree, tuple[NDArray[Any], NDArray[np.intp], NDArray[np.intp]]] = WeakKeyDictionary()
 
 
@@ -32,8 +30,11 @@ def _prepare(flat: FlatTree) -> tuple[NDArray[Any], NDArray[np.intp], NDArray[np
         is_leaf, numbers = flat.feature == LEAF, np.arange(len(flat.feature))
         read = np.unique(flat.feature[~is_leaf]).astype(np.intp)
         steps = np.empty(len(numbers), _STEP)
-        steps["threshold"], steps["missing_right"] = flat.threshold, flat.missing_left != 1
-        steps["next"] = np.where(is_leaf, numbers, np.stack([numbers + 1, flat.right])).T
+        turned, children = flat.missing_left == 1, np.stack([numbers + 1, flat.right])
+        least_right = np.where(np.isnan(flat.threshold), -np.inf, np.nextafter(flat.threshold, np.inf))
+        least_right[flat.threshold == np.inf] = np.nan
+        steps["limit"], steps["sign"] = np.where(turned, -least_right, flat.threshold), np.where(turned, -1, 1)
+        steps["next"] = np.where(is_leaf, numbers, np.where(turned, children[::-1], children)).T
         steps["offset"], steps["is_set"] = np.searchsorted(read, flat.feature) * _BLOCK, np.diff(flat.set_bounds) > 0
         routeless = np.flatnonzero(np.isin(read, flat.feature[flat.missing_left == NO_ROUTE]))
         _prepared[flat] = steps, read, routeless
@@ -43,23 +44,24 @@ def _prepare(flat: FlatTree) -> tuple[NDArray[Any], NDArray[np.intp], NDArray[np
 @njit(cache=_CACHE, nogil=True)
 def _descend_block(steps: Any, bounds: Any, members: Any, block: Any, leaves: Any) -> None:
     rows, nodes = np.empty(_BUNDLE, np.uint32), np.empty(_BUNDLE, np.uint32)
-    moving = entered = 0
+    moving, entered, has_sets = 0, 0, len(members) > 0
+    levels = min(8, max(1, int(np.log2(len(steps)))))  # The depth of a full tree of this size
     while moving or entered < len(leaves):
         while moving < _BUNDLE and entered < len(leaves):
             rows[moving], nodes[moving] = entered, 0
             moving, entered = moving + 1, entered + 1
-        for _ in range(_LEVELS):
+        for _ in range(levels):
             for slot in range(moving):
                 step = steps[nodes[slot]]
                 value = block[step.offset + rows[slot]]
-                right = (not value <= step.threshold) & ((value == value) | step.missing_right)  # noqa: PLR0124
-                if step.is_set and value >= 0:  # A binary search among the node's categories
+                fails = not value * step.sign <= step.limit
+                if has_sets and step.is_set and value >= 0:  # A binary search among the node's categories
                     low, size = bounds[nodes[slot]], bounds[nodes[slot] + 1] - bounds[nodes[slot]]
                     while size > 1:
                         low += (size >> 1) * (members[np.uint64(low + (size >> 1))] <= value)
                         size -= size >> 1
-                    right = members[np.uint64(low)] != value
-                nodes[slot] = step.next[np.uint8(right)]
+                    fails = (members[np.uint64(low)] == value) == (step.sign < 0)
+                nodes[slot] = step.next[np.uint8(fails)]
         kept = 0
         for slot in range(moving):
             row, node = rows[slot], nodes[slot]
@@ -72,7 +74,7 @@ def descend(flat: FlatTree, columns: Numbers, size: int, values: NDArray[Any]) -
     """For each of `size` rows, the entry of `values` that belongs to the leaf it reaches."""
     steps, read, routeless = _prepare(flat)
     result = np.empty((size, *values.shape[1:]), values.dtype)
-    threads = thread_count(size * len(read))
+    threads = thread_count(size // 4)
 
     def run(thread: int) -> None:
         block, leaves = np.empty((max(len(read), 1), _BLOCK)), np.empty(_BLOCK, np.intp)

@@ -33,6 +33,7 @@ class Limits:
     max_depth: int | None = None
     min_split: int = 2
     min_leaf: int = 1
+    min_leaf_share: float = 0.0  # Of the total weight
 
 
 class _Round(NamedTuple):
@@ -180,13 +181,14 @@ def grow(
 ) -> FlatTree:
     """Grow a tree, making at each node the split that costs least."""
     limits, (entropy, groups, penalty) = limits or Limits(), criterion or Criterion()
-    search = Search(Criterion(bool(entropy), int(groups), float(penalty)), int(limits.min_leaf))
     cell_count = len(legend.classes) * groups
     if cell_count > MOST_CELLS:
         raise InputError(f"a tree can tell apart {MOST_CELLS:,} labels, and there are {cell_count:,}")
     if len(cells) != table.height or not 0 <= cells.min(initial=0) <= cells.max(initial=0) < cell_count:
         raise InputError(f"each of the {table.height:,} rows needs a cell from 0 to {cell_count - 1}")
     sample, root = _sample(cells.astype(np.uint16), cell_count, weights, rows)
+    min_weight = float(limits.min_leaf_share * root.totals.sum())
+    search = Search(Criterion(bool(entropy), int(groups), float(penalty)), int(limits.min_leaf), min_weight)
     chosen = np.arange(len(table.names))[slice(None) if features is None else sorted(features)]
     if not len(chosen):
         limits = Limits(max_depth=0)

@@ -94,7 +94,7 @@ def apparent_units(money: ArrayLike) -> Units | None:
     values = np.asarray(money)
     values = values[:: len(values) // 1000 + 1]
     positive = values[values > 0]
-    typical = np.median(positive) if len(positive) else np.nan
+    typical = np.sort(positive)[len(positive) // 2] if len(positive) else np.nan
     return "dollars" if typical >= 10_000 else "thousands" if typical < 2_000 else None
 
 

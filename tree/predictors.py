@@ -118,6 +118,8 @@ class Node(SimplePredictor, Split):
 
     def rule(self) -> str:
         """This node's line in a dump."""
+        if (band := self.legend.last_band(self)) is not None:
+            return f"{self.field} up to {band}{' or missing' if self.missing_left else ''}"
         if not self.is_leaf:
             return super().rule()
         return f"class={self.threshold if self.legend.speaks_loan else self.legend.classes[self.threshold]}"

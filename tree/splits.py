@@ -86,6 +86,11 @@ class Legend:
         if self.units not in (None, "thousands", "dollars"):
             raise InputError(f"units must be 'thousands' or 'dollars', not {self.units!r}")
 
+    def last_band(self, split: Split) -> Any:
+        """If a split sends left the lowest bands of an ordered field, the last of those; otherwise None."""
+        labels = split.categories
+        return labels[-1] if labels and labels == self.bands.get(split.field, ())[: len(labels)] else None
+
     def require_favourable(self) -> None:
         """Refuse to go on unless we know which leaves approve."""
         if self.favourable is None:

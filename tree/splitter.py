@@ -26,6 +26,15 @@ class Search(NamedTuple):
 
     criterion: Criterion
     min_leaf: int  # Rows
+    min_weight: float = 0.0  # In a leaf
+
+
+@njit(cache=_CACHE, nogil=True, inline="always")
+def _heavy_enough(search: Search, left: Any, total: Any) -> bool:
+    on_left = on_right = 0.0
+    for cell in range(len(total) if search.min_weight else 0):
+        on_left, on_right = on_left + left[cell], on_right + total[cell] - left[cell]
+    return min(on_left, on_right) >= search.min_weight
 
 
 @njit(cache=_CACHE, nogil=True, error_model="numpy")
@@ -52,7 +61,7 @@ def best_cut(
                     cost = two_label_cost(entropy, left[0], left[1], total[0] - left[0], total[1] - left[1])
                 else:
                     cost = split_cost(search.criterion, left, total)
-                if cost < best[0]:
+                if cost < best[0] and _heavy_enough(search, left, total):
                     best = cost, key >> 32, following, missing_left if known_from else UNSEEN_HERE
     return best
 
@@ -82,7 +91,7 @@ def best_set(
             codes[present], starts[present] = entries.keys[entry] >> 32, entry
             present += 1
     starts[present] = count
-    in_full = present <= MOST_TRIED_IN_FULL and (len(total) > 2 or search.min_leaf > 1)
+    in_full = present <= MOST_TRIED_IN_FULL and (len(total) > 2 or search.min_leaf > 1 or search.min_weight > 0)
     for label in range(1 if in_full or len(total) == 2 * groups else len(total) // groups):
         for cell in range(len(total)):
             left[cell] = 0.0
@@ -103,7 +112,7 @@ def best_set(
             left_size += _move(entries, starts[category], starts[category + 1], sign, left)
             if search.min_leaf <= left_size <= size - search.min_leaf:
                 cost = split_cost(search.criterion, left, total)
-                if cost < best:
+                if cost < best and _heavy_enough(search, left, total):
                     best, best_step = cost, step
         for place in range(present if best_step else 0):
             if in_full:

@@ -33,7 +33,7 @@ class Columns:
     def __init__(self, table: Any) -> None:
         self._get: Callable[[Any], Any]
         keys: Iterable[Any]
-        if isinstance(table, np.ndarray) and table.ndim == 2:
+        if isinstance(table, np.ndarray) and table.ndim == 2 and not np.ma.isMaskedArray(table):
             array = np.asarray(table)
             self.names, keys = [f"x{index}" for index in range(array.shape[1])], range(array.shape[1])
             self._get = lambda index: array[:, index]
@@ -63,12 +63,8 @@ class Columns:
     def __getitem__(self, name: str) -> Column:
         column = self.native(name)
         if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
-            return np.asarray(column)
-        if self.is_categorical(name):  # Convert each label once
-            labels, codes = as_series(column.cat.categories.to_list(), name), column.array.codes
-            labels = labels.cast(pl.Enum(labels)) if labels.dtype == pl.String else labels
-            column = labels.extend_constant(None, 1).gather(codes)  # The code -1 takes that last null
-        series = column if isinstance(column, pl.Series) else as_series(column, name)
+            return np.asarray(column if isinstance(column, np.ndarray) else column.to_numpy())
+        series = column if isinstance(column, pl.Series) and column.dtype != pl.Object else as_series(column, name)
         series = series.cast(pl.Float64) if series.dtype in (pl.Decimal, pl.Int128, pl.UInt128) else series
         return series.to_numpy() if series.dtype.is_numeric() else series
 

@@ -12,6 +12,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 from sklearn.utils import check_array, column_or_1d
 
 from .errors import InputError, unknown
@@ -23,7 +24,7 @@ def feature_columns(X: Any) -> Columns:
     """The columns of a frame or an array."""
     is_records = isinstance(X, list) and X and isinstance(X[0], Mapping)
     is_frame = nw.dependencies.is_into_dataframe(X) or getattr(getattr(X, "dtype", None), "names", None)
-    if is_frame or is_records or isinstance(X, Mapping):
+    if is_frame or is_records or (isinstance(X, Mapping) and not issparse(X)):
         return Columns(X)
     array = check_array(X, dtype=None, ensure_all_finite=False)
     if array.dtype.kind == "U" and not isinstance(X, np.ndarray):
@@ -40,6 +41,11 @@ def target_labels(y: Any, X: Any, height: int) -> tuple[list[Any], NDArray[Any]]
     require_aligned(y, X, "y")
     if not nw.dependencies.is_into_series(y) and not (isinstance(y, list) and np.ndim(y[:1]) == 1):
         y = column_or_1d(np.asarray(y), warn=True)
+    if isinstance(getattr(y, "dtype", None), np.dtype) and y.dtype.kind in "biu" and len(y) == height:
+        values = np.asarray(y)
+        lowest, highest = values.min(), values.max()
+        if int(highest) - int(lowest) == 1:  # Zeros and ones, the usual case, need no search
+            return [lowest.item(), highest.item()], (values == highest).view(np.uint8)
     target = as_series(y, "y")
     if len(target) != height:
         raise InputError(f"X has {height:,} rows, but y has {len(target):,}")

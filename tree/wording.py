@@ -74,7 +74,7 @@ def condition(node: Node, left: bool = True, *, most: int | None = None) -> tupl
         return subject, f"{'at most' if left else 'above'} {threshold_text(node)}"
     if not labels:
         return subject, "missing" if left else "not missing"
-    if labels == node.legend.bands.get(node.field, ())[: len(labels)]:
+    if node.legend.last_band(node) is not None:
         return subject, f"{labels[-1]} or lower" if left else f"above {labels[-1]}"
     return subject, f"{'' if left else 'not '}{labels_text(labels, most)}"
 
