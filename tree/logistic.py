@@ -58,8 +58,9 @@ def _invert(below: Floats, diagonal: Floats, used: NDArray[np.bool_], first: boo
             for b in range(terms):
                 row[b], column[b] = matrix[a, b] / pivot, matrix[b, a]
             for b in range(terms):
+                factor = column[b]
                 for c in range(terms):
-                    matrix[b, c] -= column[b] * row[c]
+                    matrix[b, c] -= factor * row[c]
             for b in range(terms):
                 matrix[a, b], matrix[b, a] = row[b], -column[b] / pivot
             matrix[a, a] = 1 / pivot
@@ -131,13 +132,19 @@ def _chances(scores: Floats, outcome: NDArray[np.bool_], chances: Floats, weight
 
 
 @kernel
+def _mix(old: Floats, old_share: float, new_share: float, new: Floats) -> None:
+    for index in range(len(old)):
+        old[index] = old_share * old[index] + new_share * new[index]
+
+
+@kernel
 def _climb(
     design: Design, outcome: NDArray[np.bool_], coefficients: Floats, firth: bool, tolerance: float
 ) -> tuple[Floats, NDArray[np.bool_], Floats, int]:
     """Improve `coefficients` in place. Give their covariance, which are identified, the scores and the steps taken."""
     scores, used = row_scores(design, coefficients), np.zeros(design.terms, np.bool_)
     chances, weights, residuals = np.empty(len(scores)), np.empty(len(scores)), np.empty(len(scores))
-    direction, last_slope, change = np.zeros(len(coefficients)), np.zeros(len(coefficients)), np.zeros(len(scores))
+    direction, fall, change = np.zeros(len(coefficients)), np.zeros(len(coefficients)), np.zeros(len(scores))
     best, length, last_gain = -np.inf, 0.0, np.inf
     for step in range(_MOST_STEPS):
         objective = _chances(scores, outcome, chances, weights)
@@ -156,23 +163,29 @@ def _climb(
             residuals[row] = outcome[row] - chances[row] + leverage * (0.5 - chances[row])
             weights[row] *= 1 + leverage
         slope = column_totals(design, residuals)
-        newton = _solve(inverse, means, diagonal, slope)
-        gain = dot(slope, newton)
-        bend = max(0.0, (gain - dot(last_slope, newton)) / last_gain)
-        if bend * dot(slope, direction) > -gain / 2:  # Still well uphill
-            add_multiple(newton, bend, direction)
-        direction, change = newton, row_scores(design, newton)
-        curvature = 1e-300
+        gain = dot(slope, _solve(inverse, means, diagonal, slope))
+        add_multiple(fall, -1.0, slope)
+        bent = dot(direction, fall)  # The curvature along the last step, which is worth using near the top
+        learn = bent > 0 and 1e-3 * last_gain < gain and last_gain < 1
+        along = dot(direction, slope) / bent if learn else 0.0
+        rest = slope.copy()
+        add_multiple(rest, -along, fall)
+        newton = _solve(inverse, means, diagonal, rest)
+        moves, curvature = row_scores(design, newton), 1e-300
         for row in range(len(scores)):
-            curvature += weights[row] * change[row] ** 2
-        length = dot(slope, direction) / curvature
+            curvature += weights[row] * moves[row] ** 2
+        scale = dot(rest, newton) / curvature
+        again = along * length - scale * dot(fall, newton) / bent if learn else 0.0
+        _mix(direction, again, scale, newton)
+        _mix(change, again, scale, moves)
+        length = 1.0
         for column in range(len(design.numbers), len(direction)):
             length = min(length, 4 / abs(direction[column]))  # A rare category's first step can be wild
         add_multiple(coefficients, length, direction)
         add_multiple(scores, length, change)
         if gain < tolerance:
             break
-        best, last_slope, last_gain = objective, slope, gain
+        best, fall, last_gain = objective, slope, gain
     return inverse, identified, scores, step + 1
 
 # %% ../nbs/40a_logistic.ipynb #5775a2b5

@@ -7,6 +7,7 @@ __all__ = ['q_values', 'scan_lenders', 'funnel_plot']
 
 # %% ../nbs/45_scan.ipynb #d1417ce1
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -45,9 +46,11 @@ def scan_lenders(
         raise InputError(f"the false discovery rate must lie between 0 and 1, such as 0.05, not {false_discovery_rate}")
     names = choose_controls(available_columns(source), controls, by)
     rows = read_rows(source, ["lender", by, *names, *market_columns(source)], range(1, 9))
-    gaps = lender_gaps(rows, by, reference, names, confidence).with_columns(q_value=q_values(pl.col("p_value")))
+    with ThreadPoolExecutor(1) as spare:
+        volumes = spare.submit(market_volumes, rows)
+        gaps = lender_gaps(rows, by, reference, names, confidence).with_columns(q_value=q_values(pl.col("p_value")))
     flagged = (pl.col("q_value") <= false_discovery_rate) & (pl.col("odds_ratio") > 1)
-    table = with_peers(gaps.with_columns(flagged=flagged.fill_null(False)), market_volumes(rows), confidence)
+    table = with_peers(gaps.with_columns(flagged=flagged.fill_null(False)), volumes.result(), confidence)
     leading = ["lender", by, "applications", "denied", "odds_ratio", "low", "high", "points", "q_value", "flagged"]
     ranked = table.sort("flagged", "low", "applications", descending=True, nulls_last=True, maintain_order=True)
     return ranked.select(*leading, pl.exclude(leading))
