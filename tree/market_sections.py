@@ -134,7 +134,8 @@ def peer_section(scope: Scope, lender: str, focus: str | None) -> Section:
         )
         findings.append(
             f"For {people(scope.by, focus)}, the lender's odds ratio of {row['odds_ratio']:.2f} is {verdict} the "
-            f"{row['peer_odds_ratio']:.2f} at the {count(row['peers'], 'peer')} with enough decisions to test."
+            f"{row['peer_odds_ratio']:.2f} ({row['peer_low']:.2f} to {row['peer_high']:.2f}) at the "
+            f"{count(row['peers'], 'peer')} with enough decisions to test."
         )
     columns = {
         "Group": "{label}", "This lender": "{odds_ratio:.2f}", "Peers": "{peer_odds_ratio:.2f}",

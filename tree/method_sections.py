@@ -12,7 +12,8 @@ from importlib.metadata import version
 
 import polars as pl
 
-from .blocks import Block, Bullets, Code, Note, Section, Table, count
+from .blocks import Block, Bullets, Code, Section, Table, count
+from .comparison import FEWEST_APPLICATIONS
 from .controls import DEFAULT_CONTROLS, describe_controls, missing_controls
 from .files import list_files
 from .output import StrPath
@@ -20,24 +21,31 @@ from .phrases import field_words, labelled, sentence
 from .scope import Scope
 
 # %% ../nbs/65a_method_sections.ipynb #1198b6ad
-def _missing_blocks(scope: Scope) -> list[Block]:
+def _missing_blocks(scope: Scope) -> tuple[list[str], list[Block]]:
+    """Warnings, and the counts behind them."""
     missing = missing_controls(scope.applications, scope.by, controls=scope.controls)
     missing = missing.filter((pl.col("denied_missing") + pl.col("approved_missing")).sum().over("control") > 0)
     if missing.is_empty():
-        return []
+        return [], []
     totals = missing.group_by("control", maintain_order=True).agg(pl.exclude(scope.by).sum())
     uneven = pl.col("denied_missing") / pl.col("denied") - pl.col("approved_missing") / pl.col("approved")
-    blocks: list[Block] = [
-        "No application is dropped for lack of a value. Missing and exempt are levels of their own in the fit."
-    ]
-    for row in totals.filter(uneven.fill_nan(None).abs() > 0.1).to_dicts():
-        text = (
+    enough = pl.col("denied_missing") + pl.col("approved_missing") >= FEWEST_APPLICATIONS
+    tied = [
+        (
             f"the {field_words([row['control']])} is missing on {row['denied_missing']:,} of "
-            f"{count(row['denied'], 'denial')} and on {row['approved_missing']:,} of "
-            f"{count(row['approved'], 'approval')}. Its absence is tied to the decision, so holding it equal can hide "
-            "part of a gap"
+            f"{count(row['denied'], 'denial')} and {row['approved_missing']:,} of "
+            f"{count(row['approved'], 'approval')}"
         )
-        blocks.append(Note(sentence(text)))
+        for row in totals.filter(uneven.fill_nan(None).abs() > 0.1, enough).to_dicts()
+    ]
+    warnings = (
+        [
+            sentence("; ".join(tied))
+            + " Where a blank follows from the decision, holding it equal can hide part of a gap."
+        ]
+        if tied
+        else []
+    )
     fields = pl.Series("field", [field_words([name]).capitalize() for name in missing["control"]])
     columns = {
         "Group": "{label}",
@@ -45,8 +53,8 @@ def _missing_blocks(scope: Scope) -> list[Block]:
         "Missing on approvals": "{approved_missing:,} of {approved:,}",
     }
     table = labelled(missing, scope.by).with_columns(fields)
-    return [
-        *blocks,
+    return warnings, [
+        "No application is dropped for lack of a value. Missing and exempt are levels of their own in the fit.",
         Table("missing", "Missing values, by group and decision", table, columns, folded=True, panels="field"),
     ]
 
@@ -77,26 +85,20 @@ def population_section(scope: Scope) -> Section:
                 panels="step",
             )
         )
+    warnings, missing = _missing_blocks(scope)
     return Section(
-        "population",
-        "Which records were counted?",
-        [*blocks, *_missing_blocks(scope)],
-        numbers={"population": scope.population},
+        "population", "Which records were counted?", [*blocks, *missing], warnings, {"population": scope.population}
     )
 
 # %% ../nbs/65a_method_sections.ipynb #30d54076
 def limit_sentence(scope: Scope) -> str:
     """What the numbers cannot show, for the first page."""
     unseen = ["credit_score", "debt_to_income", "loan_to_value"]
-    lacking = [name for name in unseen if name not in scope.controls or not scope.applications[name].count()]
-    omitted = (
-        f"the {field_words(lacking)}, which lenders weigh"
-        if lacking
-        else "savings, job history and the rest of the loan file"
-    )
+    lacking = [name for name in unseen if name not in scope.controls]
+    omitted = ", ".join(field_words([name]) for name in [*lacking, "savings", "job history"])
     return (
-        f"The comparison leaves out {omitted}. These are measurements that can guide a review of loan files, not a "
-        "finding that any law was or was not broken."
+        f"The comparisons leave out {omitted} and anything else in the loan files. These are measurements that can "
+        "guide a review of those files, not a finding that any law was or was not broken."
     )
 
 
@@ -134,7 +136,7 @@ def method_section(scope: Scope) -> Section:
         "HMDA does not record who repaid, or who was discouraged from applying.",
     ]
     if absent and not scope.named_controls:
-        limits.insert(0, f"These records have no field for the {field_words(absent)}.")
+        limits.insert(0, f"These records do not give the {field_words(absent)}.")
     blocks: list[Block] = [Bullets(method)]
     if scope.controls:
         forms = [text.split(": ", 1)[1] for text in describe_controls(scope.controls)]

@@ -20,6 +20,8 @@ from .scope import OWN_ENTRIES, Scope
 def one_sided(scope: Scope) -> str | None:
     """Why decisions cannot be compared, if they all went one way."""
     denied = scope.counts["action"] == DENIED
+    if denied.is_empty():
+        return "None of these records was approved or denied, so there are no decisions to compare."
     if denied.any() and not denied.all():
         return None
     return (

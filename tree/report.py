@@ -12,11 +12,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 import polars as pl
 
-from .blocks import Note, Section, count, listed, unavailable
+from .blocks import Bullets, Note, Section, count, listed, unavailable
 from .criteria import Selection
 from .errors import InputError, unknown
 from .gap_section import all_gaps, focus_group, forest_plot, gap_section
@@ -60,7 +60,9 @@ class Report:
 
     def summary(self) -> list[str]:
         """The report's opening sentences."""
-        return [*[SYNTHETIC] * self.synthetic, *self.opening.findings]
+        further = [item for block in self.opening.blocks if isinstance(block, Bullets) for item in block.items]
+        notes = [block.text for block in self.opening.blocks if isinstance(block, Note)]
+        return [*[SYNTHETIC] * self.synthetic, *self.opening.findings, *further, *notes]
 
     def to_dict(self) -> dict[str, object]:
         """Every number on the page, unrounded. Tables are Polars frames."""
@@ -91,6 +93,11 @@ class Report:
         return f'<iframe title="Audit report" srcdoc="{page}" width="100%" height="700"></iframe>'
 
 # %% ../nbs/69_report.ipynb #8b416bc8
+def _before_2018(scope: Scope) -> bool:
+    """Such records were published without derived groups, so readers will look for the applicant's own race."""
+    return not scope.lacking("year") and bool((scope.records["year"] < 2018).all())
+
+
 def _heading(scope: Scope) -> tuple[str, str]:
     """A title and a line that says where and when."""
     title = scope.name(scope.lender) if scope.lender else "Mortgage decisions"
@@ -115,23 +122,31 @@ def _heading(scope: Scope) -> tuple[str, str]:
 
 
 def _opening(scope: Scope, sections: dict[str, Section], gaps: pl.DataFrame) -> Section:
+    def said(*keys: str) -> list[str]:
+        return [finding for key in keys if key in sections for finding in sections[key].findings]
+
     decided, denied = (int(rows["rows"].sum()) for rows in (scope.counts, scope.counts.filter(action=DENIED)))
     who = scope.names.get(scope.lender, "the lender") if scope.lender else "lenders"
-    first = (
+    first = one_sided(scope) or (
         f"In these {'synthetic ' * scope.synthetic}records, {who} decided {count(decided, 'application')} and denied "
         f"{denied:,} ({denied / decided:.1%})."
     )
-    findings = [one_sided(scope) or " ".join([first, *sections["rates"].findings]), " ".join(sections["gaps"].findings)]
-    findings.append(
-        " ".join(text for key in ("peers", "lenders") if key in sections for text in sections[key].findings)
-    )
-    screens = [sections[key] for key in ("redlining", "pricing", "withdrawals") if key in sections]
-    findings.append(" ".join(text for section in screens if section.numbers.get("clear") for text in section.findings))
-    findings += [
-        " ".join(section.findings) for key, section in sections.items() if key in ("model_flips", "model_approvals")
+    firmness = said("robustness") if gaps.filter("clear", "named", by=scope.by).height else []
+    paragraphs = [
+        [first, *said("rates")[: 1 + _before_2018(scope)]],
+        said("gaps"),
+        [*firmness, *said("peers", "lenders")],
     ]
-    findings.append(limit_sentence(scope))
-    blocks = forest_plot(scope, gaps)
+    findings = [" ".join(sentences) for sentences in [*paragraphs, [limit_sentence(scope)]] if sentences]
+    further = said(
+        *(
+            key
+            for key in ("redlining", "pricing", "withdrawals")
+            if key in sections and sections[key].numbers.get("clear")
+        )
+    )
+    further += [text for key in sections if key.startswith("model_") for text in said(key)[:1]]
+    blocks = [*forest_plot(scope, gaps), *([Bullets(further)] if further else []), *map(Note, said("population"))]
     if scope.share < 1:
         blocks.append(
             Note(
@@ -140,10 +155,10 @@ def _opening(scope: Scope, sections: dict[str, Section], gaps: pl.DataFrame) -> 
             )
         )
     numbers = {"lender": scope.lender, "applications": decided, "denied": denied, "sampled_share": scope.share}
-    return Section("summary", "Summary", blocks, [finding for finding in findings if finding], numbers)
+    return Section("summary", "Summary", blocks, findings, numbers)
 
 # %% ../nbs/69_report.ipynb #9604b86f
-def _is_path(value: object) -> bool:
+def _is_path(value: object) -> TypeGuard[StrPath]:
     return isinstance(value, str | os.PathLike)
 
 
@@ -151,7 +166,7 @@ def _command(paths: Sequence[StrPath], selection: Selection, **options: Any) -> 
     """The command line that asks for the same audit."""
     filters = {"year": "years", "state": "states", "county": "counties", "metro": "metros", "lender": "lenders"}
     filters |= {"purpose": "purposes", "loan-type": "loan_types", "population": "population", "names": "names"}
-    words = ["fairtree", "audit", *map(os.fspath, paths)]
+    words = ["fairtree", "audit", *map(str, paths)]
     for option, given in ({option: getattr(selection, name) for option, name in filters.items()} | options).items():
         for value in given if isinstance(given, list | tuple | range) else [] if given is None else [given]:
             words += [f"--{option}", str(value)]
@@ -170,8 +185,7 @@ def _pairs(scope: Scope, *, listed: bool) -> MatchedPairs | str:
 
 def _evidence(scope: Scope, gaps: pl.DataFrame, model: Callable[[], list[Section]] | None) -> Iterator[Section]:
     focus = focus_group(scope, gaps)
-    before_2018 = not scope.lacking("year") and bool((scope.records["year"] < 2018).all())
-    yield rate_section(scope, focus, own_entries=before_2018 or model is not None)
+    yield rate_section(scope, focus, own_entries=_before_2018(scope))
     yield from model() if model else []
     yield gap_section(scope, gaps)
     yield robustness_section(scope, gaps, focus)

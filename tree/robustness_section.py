@@ -62,10 +62,11 @@ def robustness_section(scope: Scope, gaps: pl.DataFrame, focus: str | None) -> S
         + pl.when("main").then(pl.lit(" (main model)")).otherwise(pl.lit("")),
     )
     tried = steps.drop_nulls("odds_ratio")
+    ratios, above = tried["odds_ratio"].to_list(), (tried["low"] > 1).sum()
     finding = (
         f"Across {tried.height} choices of controls and population, the odds ratio for {who} runs from "
-        f"{tried['odds_ratio'].min():.2f} to {tried['odds_ratio'].max():.2f}, and its interval lies above 1 in "
-        f"{(tried['low'] > 1).sum() or 'none'} of them."
+        f"{min(ratios):.2f} to {max(ratios):.2f}, and its interval lies above 1 in "
+        f"{'all' if above == tried.height else above or 'none'} of them."
     )
     columns = {"Model": "{name}", **ODDS_COLUMNS, "Group's applications": "{applications:,}"}
     blocks: list[Block] = [

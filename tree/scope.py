@@ -7,14 +7,16 @@ __all__ = ['OWN_ENTRIES', 'MOST_RECORDS', 'choose_traits', 'Scope', 'read_scope'
 
 # %% ../nbs/62_scope.ipynb #8bc2d376
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
 
-from .controls import choose_controls, reference_for
+from .controls import choose_controls, is_missing, reference_for
 from .criteria import Selection
 from .errors import InputError
+from .hmda import DECIDED
 from .lenders import find_lender, lender_names
 from .outcomes import KNOWN_AT_APPLICATION
 from .pairs import pair_columns
@@ -100,7 +102,8 @@ class Scope:
         return reference_for(self.counts, by, self.reference if by == self.by else None)
 
     def lacking(self, *columns: str) -> list[str]:
-        return [name for name in columns if name not in self.records.columns]
+        """Those of the columns in which no record has a value."""
+        return [name for name in columns if name not in self.records.columns or not self.records[name].count()]
 
 # %% ../nbs/62_scope.ipynb #264a0814
 def _columns(available: list[str], wanted: Iterable[str]) -> list[str]:
@@ -139,13 +142,20 @@ def read_scope(
     if market.is_empty():
         raise InputError("these files hold no loan records")
     sieve, keys = Sieve(market, own, by=traits[0] if market[traits[0]].count() else None), ["action", *shown]
-    counts = pl.concat(batch.group_by(keys).len("rows") for batch in sieve.batches(keys))
+    tallies, applications = [], records.clear()
+    # A register with no decision at all still has withdrawals and neighbourhoods to report.
+    undecided = records.height and not records["action"].is_in(DECIDED).any()
+    with suppress(InputError) if undecided else nullcontext():
+        for batch in sieve.batches(keys):
+            tallies.append(batch.group_by(keys).len("rows"))
+        applications = select(records, Selection(population=own.population), records.columns, by=None).rows
+    counts = pl.concat(tallies)
     reference_for(counts, traits[0], reference)  # A misspelt one is refused before any work is done
     present = market["lender"].unique().drop_nulls().cast(pl.String).sort().to_list() if "lender" in narrow else []
     return Scope(
         market=market,
         records=records,
-        applications=select(records, Selection(population=own.population), records.columns, by=None).rows,
+        applications=applications,
         share=share,
         counts=counts.group_by(keys).agg(pl.col("rows").cast(pl.Int64).sum()),
         steps=pl.concat([filters.steps, sieve.steps[1:]]),
@@ -156,6 +166,10 @@ def read_scope(
         names=names,
         traits=traits,
         reference=reference,
-        controls=held,
+        controls=[
+            name
+            for name in held
+            if controls is not None or not applications.select(is_missing(applications, name).all()).item()
+        ],
         named_controls=controls is not None,
     )

@@ -9,8 +9,8 @@ __all__ = ['PAIRS_TITLE', 'pricing_section', 'withdrawal_section', 'reason_secti
 import numpy as np
 import polars as pl
 
-from .blocks import Block, Dots, Note, Section, Table, count, listed, unavailable
-from .gap_section import ODDS_COLUMNS, odds, odds_dots, with_clear
+from .blocks import Block, Bullets, Dots, Note, Section, Table, count, listed, unavailable
+from .gap_section import ODDS_COLUMNS, gap_list, odds_dots, with_clear
 from .hmda import ORIGINATED
 from .outcomes import NO_REASON, REASON_COLUMNS, denial_reasons, withdrawal_gaps
 from .pairs import RULES, MatchedPairs
@@ -47,8 +47,10 @@ def _price_table(prices: pl.DataFrame, measure: str, *, folded: bool) -> Table:
 def pricing_section(scope: Scope) -> Section:
     """What each group paid, beside comparable reference borrowers."""
     title, by = "Who paid more?", scope.by
-    if len(scope.lacking(*PRICES)) == len(PRICES):
+    if not set(PRICES) & set(scope.records.columns):
         return unavailable("pricing", title, "These records have no rate spread, interest rate or loan costs.")
+    if not (scope.applications["action"] == ORIGINATED).any():
+        return unavailable("pricing", title, "These records hold no originated loans, and only those have prices.")
     reference, controls = scope.reference_of(by), scope.controls if scope.named_controls else None
     prices = labelled(pricing_gaps(scope.applications, by, reference=reference, controls=controls), by)
     prices = with_clear(prices, (pl.col("gap") > 0) != (pl.col("measure") == "lender_credits"))
@@ -102,7 +104,7 @@ def withdrawal_section(scope: Scope) -> Section:
     findings = []
     for outcome, text in words.items():
         if clear := gaps.filter("clear", "named", outcome=outcome).sort("low", descending=True).to_dicts():
-            groups = listed(f"{people(by, row['group'])} ({odds(row, '')})" for row in clear)
+            groups = gap_list(clear)
             findings.append(
                 f"Beside comparable {people(by, reference)}, applications were more often {text} for {groups}."
             )
@@ -137,7 +139,7 @@ def reason_section(scope: Scope) -> Section:
     """The reasons that the lender gave, by group."""
     title, by = "What reasons were given?", scope.by
     if reason := one_sided(scope) or (
-        "These records have no denial reasons." if scope.lacking(REASON_COLUMNS[0]) else None
+        "These records give no denial reasons." if scope.lacking(REASON_COLUMNS[0]) else None
     ):
         return unavailable("reasons", title, reason)
     reasons = labelled(denial_reasons(scope.applications, by), by)
@@ -212,9 +214,12 @@ def pair_section(scope: Scope, pairs: MatchedPairs, focus: str | None) -> Sectio
     blocks: list[Block] = [
         (
             "A match is an approved reference applicant who asked the same lender for the same product in the same "
-            f"year, and {listed(RULES[name] for name in pairs.factors)}. Each denial gets up to three. In a reversed "
-            "pair, the reference applicant was denied and the member of the group approved. To list the pairs, run "
-            "again with --pairs pairs.csv."
+            "year, and:"
+        ),
+        Bullets([sentence(RULES[name]) for name in pairs.factors]),
+        (
+            "Each denial gets up to three matches. In a reversed pair, the reference applicant was denied and the "
+            "member of the group approved. To list the pairs, run again with --pairs pairs.csv."
         ),
         Table("pairs", "Denied applicants with an approved match", summary, columns),
         Note(
