@@ -17,6 +17,6 @@ setup(
     package_data={"tree": settings["package_data"].split()},
     include_package_data=False,
     install_requires=settings["requirements"].split(),
-    extras_require={"dev": settings["dev_requirements"].split()},
+    extras_require={extra: settings[f"{extra}_requirements"].split() for extra in ("dev", "spark", "dask", "duckdb")},
     entry_points={"console_scripts": settings["console_scripts"].split(), "nbdev": ["tree = tree._modidx:d"]},
 )

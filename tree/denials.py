@@ -9,6 +9,8 @@ __all__ = ['denial_rates', 'rates_from_counts']
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from .clusters import Cluster
+from .extras import engine_of
 from .hmda import DECIDED, DENIED
 from .records import Source, hmda_counts
 
@@ -17,12 +19,20 @@ if TYPE_CHECKING:  # Polars is imported on first use, so that `from tree import 
 
 # %% ../nbs/05_denials.ipynb #14adafa9
 def denial_rates(
-    source: Source,  # A path, a list of paths or a frame from `read_hmda`
+    source: Source,  # A path, a list of paths, a frame from `read_hmda`, or a Spark, Dask or DuckDB frame
     by: str | Sequence[str] = "group",  # One or several canonical columns; [] for the overall rate
+    *,
+    client: Cluster = None,  # A Dask client or a scheduler's address, to count the files on that cluster
 ) -> "pl.DataFrame":  # The `by` columns, applications, denied, rate, low, high and undecided
     """Each group's denial rate, with its 95% Wilson interval."""
     keys = [by] if isinstance(by, str) else list(dict.fromkeys(by))
-    return rates_from_counts(hmda_counts(source, [*keys, "action"]), keys)
+    if client is None and not engine_of(source):
+        return rates_from_counts(hmda_counts(source, [*keys, "action"]), keys)
+    from tree.remote_counts import cluster_counts, engine_counts
+
+    columns = [*keys, "action"]
+    counts = engine_counts(source, columns) if client is None else cluster_counts(source, columns, client)
+    return rates_from_counts(counts, keys)
 
 
 def rates_from_counts(
