@@ -16,8 +16,11 @@ from statsmodels.stats.proportion import confint_proportions_2indep
 
 from tree import parity
 from tree.classes import class_metrics
+from tree.classifier import TreeClassifier
 from tree.errors import InputError
+from tree.evaluation import held_out_rows, score_predictions
 from tree.metrics import group_metrics
+from tree.tables import read_table
 
 
 def column(name, **arguments):
@@ -172,6 +175,36 @@ def test_all_thirteen_calls_match_the_r_package(data):
         bars, density, *roc = found.plot().axes + [None] * ("preds" in call["args"])
         assert len(bars.patches) == 6 and len(roc) == (call["function"] == "roc_parity")
         assert "preds" in call["args"] or len(density.lines) == 6 + ("cutoff" in call["args"])
+
+
+def test_the_whole_story_on_credit_screening(data):
+    """Clean, split, train, evaluate, compare. The names `race` and `gender` were invented for teaching."""
+    loans = read_table(data / "training" / "japan_credit.csv")
+    assert len(loans) == 690 and len(loans.drop_nulls()) == 690 - 37
+    held_out = held_out_rows((loans["outcome"] == "+").cast(int).to_numpy(), 0.5)
+    features, test = loans.drop("outcome", "race", "gender"), loans.filter(held_out)
+    model = TreeClassifier(max_depth=3, favourable="+").fit(
+        features.filter(~held_out), loans["outcome"].filter(~held_out)
+    )
+    decisions, chances = model.predict(features.filter(held_out)), model.predict_proba(features.filter(held_out))
+    test = test.with_columns(decision=decisions, chance=chances[:, list(model.classes_).index("+")])
+    evaluation = score_predictions(y_true=test["outcome"], y_pred=decisions, positive="+")
+    assert evaluation.accuracy > 0.8
+    for group in ("gender", "race"):
+        found = group_metrics(test, y_true="outcome", y_pred="decision", scores="chance", groups=group, positive="+")
+        assert found.by_group["n"].sum() == len(test) and found.by_group["group"].has_nulls()
+        assert found.overall["accuracy", "tpr"].row(0) == (evaluation.accuracy, evaluation.recall)
+        assert found.overall["auc"][0] > 0.8
+        view = parity.prop_parity(test, outcome="outcome", preds="decision", group=group, positive="+").metric
+        by_hand = test.group_by(group).agg((pl.col("decision") == "+").mean())
+        assert dict(view["group", "value"].rows()) == pytest.approx(dict(by_hand.rows()))
+        # Base rates and error rates fix the rest, so with unequal base rates, equal errors mean unequal precision.
+        large = found.by_group.filter(pl.col("n") >= 25)
+        base, tpr, fpr, precision = large["base_rate", "tpr", "fpr", "precision"].to_numpy().T
+        assert precision == pytest.approx(base * tpr / (base * tpr + (1 - base) * fpr))
+    tpr, fpr = found.overall["tpr", "fpr"].row(0)
+    selection = base * tpr + (1 - base) * fpr
+    assert np.ptp(selection) > 0.1 and np.ptp(base * tpr / selection) > 0.1
 
 
 def random_book(seed, size=500):

@@ -10,7 +10,6 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import numpy as np
 import polars as pl
 from cyclopts import Parameter
 
@@ -39,13 +38,11 @@ def _divide(table: pl.DataFrame, label: str, seed: int, notes: list[str]) -> tup
         if len(train) and len(test):
             notes.append(f"The split column chose the rows, and left {len(table) - len(train) - len(test):,} unused.")
             return train, test
-    shuffled = table[np.random.default_rng(seed).permutation(len(table))]
-    held_out = pl.int_range(pl.len()).over(label) % 4 == 1
-    train, test = shuffled.filter(~held_out), shuffled.filter(held_out)
-    if test.is_empty():
-        raise InputError(f"no {label} has two texts, so none can be held out")
+    from tree.evaluation import held_out_rows
+
+    held_out = held_out_rows((table[label].rank("dense") - 1).to_numpy(), 0.25, seed)
     notes.append(f"A quarter of each class was held out, with seed {seed}.")
-    return train, test
+    return table.filter(~held_out), table.filter(held_out)
 
 
 def _audit_json(audit: "TextAudit") -> dict[str, Any]:
