@@ -10,7 +10,7 @@ from functools import partial
 
 import polars as pl
 
-from .blocks import Block, Dots, Note, Picture, Section, Table, count, unavailable
+from .blocks import Block, Dots, Note, Picture, Section, Table, count, listed, unavailable
 from .criteria import Selection
 from .gap_section import FALSE_DISCOVERY_RATE, ODDS_COLUMNS, odds_dots
 from .peers import DEFINITION, peer_gaps, peer_rows
@@ -73,10 +73,12 @@ def scan_section(scope: Scope, focus: str | None) -> Section:
             "lenders", title, "No lender has enough decisions, in any group, for an estimate of its own."
         )
     finding = (
-        f"Of {count(len(scope.lenders), 'lender')}, {tested:,} had enough decisions to test, and {flagged or 'none'} "
-        "of those denied some racial or ethnic group clearly more often, after allowing for the "
-        f"{count(scan['p_value'].count(), 'test')} made."
+        f"Of {count(len(scope.lenders), 'lender')}, {tested:,} had enough decisions to test. After allowing for the "
+        f"{count(scan['p_value'].count(), 'test')} made, {flagged or 'none'} of them denied a group clearly more "
+        f"often than comparable {people(scope.by, scope.reference_of(scope.by))}."
     )
+    if unnamed := flagged - labelled(scan, scope.by).filter("flagged", "named")["lender"].n_unique():
+        finding += f" At {unnamed} of those, this concerns only joint applicants or those of unreported race."
     ranked = (
         labelled(scan, scope.by)
         .drop_nulls("odds_ratio")
@@ -111,6 +113,20 @@ def scan_section(scope: Scope, focus: str | None) -> Section:
     )
 
 # %% ../nbs/64_market_sections.ipynb #e15baa78
+def _place_in_scan(scope: Scope, market: pl.DataFrame, focus: str | None) -> list[Block]:
+    if market.height > MOST_RECORDS:
+        return ["To rank this lender among all those in a market of this size, run fairtree scan."]
+    scan = _scan(scope, market)
+    flagged = labelled(scan.filter("flagged", lender=scope.lender), scope.by)["label"]
+    return [
+        (
+            f"A scan of all {scan['lender'].n_unique():,} lenders in these records allows for "
+            f"{count(scan['p_value'].count(), 'test')}. It flags this lender for {listed(flagged) or 'no group'}."
+        ),
+        *_funnel(scope, scan, focus),
+    ]
+
+
 def peer_section(scope: Scope, lender: str, focus: str | None) -> Section:
     """A lender's adjusted gaps beside its peers'."""
     title = "How do its peers compare?"
@@ -146,7 +162,7 @@ def peer_section(scope: Scope, lender: str, focus: str | None) -> Section:
     blocks: list[Block] = [
         f"{DEFINITION} These records hold {count(peers.lenders.height, 'peer')}.",
         Table("peer_gaps", caption, gaps, columns, odds_dots(beside="peer_odds_ratio")),
-        *(_funnel(scope, _scan(scope, market), focus) if market.height <= MOST_RECORDS else []),
+        *_place_in_scan(scope, market, focus),
         Table("peers", "The peers", peers.lenders.with_columns(_names(scope)), listing, folded=True, limit=25),
         Note("Peers come only from the files that were given. A gap that peers share is still a gap."),
     ]

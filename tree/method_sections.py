@@ -97,8 +97,8 @@ def limit_sentence(scope: Scope) -> str:
     lacking = [name for name in unseen if name not in scope.controls]
     omitted = ", ".join(field_words([name]) for name in [*lacking, "savings", "job history"])
     return (
-        f"The comparisons leave out {omitted} and anything else in the loan files. These are measurements that can "
-        "guide a review of those files, not a finding that any law was or was not broken."
+        f"The comparisons leave out applicants' {omitted} and anything else in the loan files. These are measurements "
+        "that can guide a review of those files, not a finding that any law was or was not broken."
     )
 
 

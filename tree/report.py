@@ -29,7 +29,7 @@ from .pairs import MatchedPairs, matched_pairs
 from .phrases import field_words
 from .predictors import Node
 from .rate_section import one_sided, rate_section
-from .records import Source
+from .records import Source, available_columns
 from .robustness_section import robustness_section
 from .scope import Scope, read_scope
 from .screen_sections import PAIRS_TITLE, pair_section, pricing_section, reason_section, withdrawal_section
@@ -175,7 +175,9 @@ def _command(paths: Sequence[StrPath], selection: Selection, **options: Any) -> 
 
 def _pairs(scope: Scope, *, listed: bool) -> MatchedPairs | str:
     """The matched pairs, or why there are none."""
-    if lacking := scope.lacking("income", "amount"):
+    if not one_sided(scope) and (
+        lacking := [name for name in ("income", "amount") if name not in available_columns(scope.applications)]
+    ):
         return f"Matching needs the {field_words(lacking)}, which these records lack."
     if scope.share < 1:
         return "There are too many records to match at once. Choose a lender with --lender, or one year or state."

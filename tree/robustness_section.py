@@ -24,13 +24,14 @@ def _unseen_blocks(row: dict[str, float], who: str) -> list[Block]:
         (
             f"To erase the gap, a factor outside the records would have to be at least {row['e_value']:.1f} times as "
             f"common among {who} as among comparable reference applicants, and make denial {row['e_value']:.1f} times "
-            "as likely; a weaker link on one side would need a stronger one on the other. To bring the interval down "
-            f"to 1, {row['e_value_low']:.1f} would do. These are known as E-values."
+            "as likely. A weaker link on one side would need a stronger one on the other. A strength of "
+            f"{row['e_value_low']:.1f} would leave the gap within reach of chance. These figures are known as "
+            "E-values."
         ),
         (
             f"If that factor were a credit score, the group's scores would have to average {row['score_gap']:.2f} "
             f"standard deviations lower than those of comparable reference applicants, or {row['score_gap_low']:.2f} "
-            "to bring the interval down to 1."
+            "to leave the gap within reach of chance."
         ),
         Note(
             "The last figures assume that a score one standard deviation lower multiplies the odds of denial by "
@@ -65,7 +66,7 @@ def robustness_section(scope: Scope, gaps: pl.DataFrame, focus: str | None) -> S
     ratios, above = tried["odds_ratio"].to_list(), (tried["low"] > 1).sum()
     finding = (
         f"Across {tried.height} choices of controls and population, the odds ratio for {who} runs from "
-        f"{min(ratios):.2f} to {max(ratios):.2f}, and its interval lies above 1 in "
+        f"{min(ratios):.2f} to {max(ratios):.2f}. The interval is wholly above 1 for "
         f"{'all' if above == tried.height else above or 'none'} of them."
     )
     columns = {"Model": "{name}", **ODDS_COLUMNS, "Group's applications": "{applications:,}"}
