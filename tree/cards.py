@@ -38,16 +38,17 @@ class Card:
     mark: str | None
 
 
-def _lines(text: str, width: int, most: int = 5) -> list[str]:
+def _lines(text: str, width: int, most: int | None) -> list[str]:
     printable = "".join(letter if letter.isprintable() else " " for letter in text)
     return wrap(printable, width, max_lines=most, placeholder=" …", break_on_hyphens=False) or [""]
 
 
-def _question(node: Node, width: int) -> list[str]:
-    subject, predicate = condition(node, most=3)
+def _question(node: Node, width: int, abridge: bool) -> list[str]:
+    subject, predicate = condition(node, most=3 if abridge else None)
     test = predicate.replace("at most", "≤", 1) if node.categories is None else predicate
     test = test if test.startswith("≤") else f"is {test}"
-    return _lines(subject, width, 2) + _lines(test, max(width, len(test) * test.startswith("≤")))
+    most = 5 if abridge else None
+    return _lines(subject, width, most) + _lines(test, max(width, len(test) * test.startswith("≤")), most)
 
 
 def _count_notes(counts: Any, node: Node, weighted: bool) -> list[str]:
@@ -67,6 +68,7 @@ def tree_cards(
     *,
     depth: int | None = None,  # Levels of questions to show; by default as many as fit
     fit: int = 63,  # Cards
+    abridge: bool = True,  # Cut long lists of categories short
     table: Any = None,  # Count these rows and the tree's answers for them, in place of the training rows
     units: str | None = None,  # Of that table
     protected: Collection[str] | None = None,  # Fields to highlight; by default, those whose names say so
@@ -99,7 +101,9 @@ def tree_cards(
         for number, node in nodes:
             folded, width = not node.is_leaf and level == len(levels) - 1, 16 if len(nodes) > 4 else 24
             title = (
-                _lines(label_text(int(node.threshold), flat.legend), 10, 3) if node.is_leaf else _question(node, width)
+                _lines(label_text(int(node.threshold), flat.legend), 10, 3)
+                if node.is_leaf
+                else _question(node, width, abridge)
             )
             notes = [] if counts is None else _count_notes(counts[number], node, flat.legend.weighted and table is None)
             mark = marks.get(number, "marks below" if folded and marks_within[number] else None)

@@ -16,6 +16,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from .errors import InputError, unknown
+from .frames import declared
 from .hmda import BANDS
 from .table_view import Column, Columns, as_polars, distinct_labels, spelt_numbers, thread_count, workers
 
@@ -121,7 +122,7 @@ def _gather(values: Any, rows: Any, out: Any) -> None:
 # %% ../nbs/12_coding.ipynb #d2a813b8
 def _band_order(name: str, native: Any, present: list[Any]) -> Sequence[Any] | None:
     if getattr(native.dtype, "ordered", False):
-        return list(native.dtype.categories.to_list())
+        return declared(native)
     return list(BANDS[name]) if name in BANDS and present and set(present) <= set(BANDS[name]) else None
 
 

@@ -6,99 +6,28 @@
 __all__ = ['train']
 
 # %% ../nbs/83_command_train.ipynb #7cb419cd
-from dataclasses import dataclass
 from pathlib import Path
 from textwrap import fill
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import polars as pl
 from cyclopts import Parameter
 
-from .blocks import count, listed
+from .blocks import count
 from .errors import InputError, unknown
-from .features import hmda_training, telling_gaps
+from .features import telling_gaps
 from .flat import unflatten
 from .inputs import as_flat
-from .layouts import field_name
+from .lessons import Lesson, favourable_label, hmda_lesson, table_lesson
 from .options import Filters
 from .output import replacing
 from .predictors import Node
 from .records import is_hmda
-from .splits import arrange_classes
 from .storage import save_tree
-from .tables import read_table
 from .terminal import printable, save_json, save_plot, text_table
 from .wording import is_protected
 
 # %% ../nbs/83_command_train.ipynb #6c9a0873
-_DECISION_NAMES = {"action", "action_taken", "action_taken_name", "decision", "approved", "denied"}
-
-
-@dataclass(frozen=True)
-class _Lesson:
-    features: pl.DataFrame
-    target: pl.Series
-    notes: list[str]
-    units: Literal["dollars"] | None = None
-
-
-def _from_hmda(
-    file: Path, target: str | None, features: list[str], protected: bool, filters: Filters | None
-) -> _Lesson:
-    if target is not None and field_name(target) not in map(field_name, _DECISION_NAMES):
-        raise InputError(f"on HMDA records the target is the lender's decision: to learn {target!r}, add --plain-table")
-    data = hmda_training(file, filters, features=features, protected=protected)
-    removed = data.steps.filter(pl.col("removed") > 0).select("step", "removed").rows()
-    notes = [f"Set aside {count(rows, 'record')} by the filter: {step}." for step, rows in removed]
-    notes += [f"Set aside {count(data.undecided, 'record')} neither approved nor denied."] * bool(data.undecided)
-    for reason, names in data.left_out.items():
-        notes.append(f"Left out ({reason}): {', '.join(name for name in names if not name.endswith('_exempt'))}.")
-    notes.append("Accuracy here is agreement with past decisions, not repayment.")
-    return _Lesson(data.features, data.decision, notes, "dollars")
-
-
-def _unusable(column: pl.Series) -> bool:
-    if column.dtype == pl.String:
-        return column.n_unique() > max(20, 0.9 * column.count())
-    return column.dtype.is_temporal() or column.dtype.is_nested()
-
-
-def _from_table(file: Path, target: str | None, features: list[str], named: list[str]) -> _Lesson:
-    table = read_table(file, names=[*filter(None, [target]), *features, *named])
-    if target is None:
-        raise InputError(f"say which column to learn with --target; {file.name} has {listed(table.columns[:30])}")
-    if strays := [name for name in (target, *features) if name not in table.columns]:
-        raise unknown("column", strays[0], table.columns, where=file.name)
-    if target in features:
-        raise InputError(f"{target} is the target, and cannot be a feature too")
-    rows, notes = table.drop_nulls(pl.selectors.by_name(target)), []
-    if len(rows) < len(table):
-        notes.append(f"Set aside {count(len(table) - len(rows), 'row')} with no {target}.")
-    others = [name for name in table.columns if name != target]
-    if not features and (unusable := [name for name in others if _unusable(rows[name])]):
-        others = [name for name in others if name not in unusable]
-        notes.append(f"Left out (dates, or text that differs in nearly every row): {', '.join(unusable)}.")
-    return _Lesson(pl.DataFrame([rows[name] for name in dict.fromkeys(features or others)]), rows[target], notes)
-
-
-def _label_named(text: str | None, target: pl.Series) -> Any:
-    """The label that the user typed, in the column's own type."""
-    labels = target.unique().sort().to_list()
-    if len(labels) < 2:
-        raise InputError(f"there is nothing to learn: {target.name} has {count(len(labels), 'distinct value')}")
-    if len(labels) > 100 or (target.dtype.is_float() and (target != target.round()).any()):
-        raise InputError(f"{target.name} must hold up to 100 classes, not a quantity: it has {len(labels):,} values")
-    if text is None:
-        return arrange_classes(labels, None)[1]
-    spellings = {str(label).lower().removesuffix(".0"): label for label in labels} | {
-        str(label): label for label in labels
-    }
-    for spelling in (text, text.lower().removesuffix(".0")):
-        if spelling in spellings:
-            return spellings[spelling]
-    raise unknown("label", text, labels, where=target.name)
-
-# %% ../nbs/83_command_train.ipynb #029f0a91
 _MOST_PRINTED = 127  # Nodes
 
 
@@ -114,7 +43,7 @@ def _tree_lines(root: Node) -> list[str]:
     return ["Under each question, the first branch is yes and the second is no.", *lines]
 
 
-def _cautions(root: Node, lesson: _Lesson) -> list[str]:
+def _cautions(root: Node, lesson: Lesson) -> list[str]:
     read, notes = as_flat(root).fields_read(), []
     if protected := [field for field in read if is_protected(field)]:
         notes.append(f"Caution: the tree reads protected fields: {', '.join(protected)}. --drop leaves one out.")
@@ -139,7 +68,7 @@ def _check_outputs(file: Path, paths: list[Path | None], model: Path | None) -> 
     if model and model.suffix.lower() == ".csv":
         raise InputError(f"four columns cannot hold a trained tree: save it as {model.with_suffix('.json').name}")
 
-# %% ../nbs/83_command_train.ipynb #5cde0b48
+# %% ../nbs/83_command_train.ipynb #029f0a91
 _Names = Annotated[list[str] | None, Parameter(negative="", consume_multiple=True)]
 _Flag = Annotated[bool, Parameter(negative="")]
 
@@ -225,11 +154,11 @@ def train(
 
     _check_outputs(file, [output, plot, dot, json], output)
     if not plain_table and is_hmda(file):
-        lesson = _from_hmda(file, target, features or [], with_protected, filters)
+        lesson = hmda_lesson(file, target, features or [], with_protected, filters)
     elif filters is not None and filters != Filters():
         raise InputError(f"filters such as --lender need HMDA records, and {file.name} is read as a plain table")
     else:
-        lesson = _from_table(file, target, features or [], [*(drop or []), *(categorical or [])])
+        lesson = table_lesson(file, target, features or [], [*(drop or []), *(categorical or [])])
     if strays := [name for name in drop or [] if name not in lesson.features.columns]:
         raise unknown("feature", strays[0], lesson.features.columns)
     X, y = lesson.features.drop(pl.selectors.by_name(drop or [])), lesson.target
@@ -240,7 +169,7 @@ def train(
         min_samples_leaf=min_leaf,
         class_weight="balanced" if balanced else None,
         ccp_alpha="cv" if prune else 0.0,
-        favourable=_label_named(favourable, y),
+        favourable=favourable_label(favourable, y),
         units=lesson.units or units,
         categorical=categorical,
         random_state=abs(seed),

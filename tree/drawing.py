@@ -121,6 +121,7 @@ def to_dot(root: Node, **options: Any) -> str:
     colours = _class_colours(root.legend)
     lines = ["digraph tree {", "  ordering=out;", '  node [shape=box, fontname="Helvetica"];']
     options.setdefault("fit", len(as_flat(root).feature))
+    options.setdefault("abridge", False)
     for card in tree_cards(root, **options):
         escaped = (
             line.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in card.title + card.notes

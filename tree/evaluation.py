@@ -6,6 +6,7 @@
 __all__ = ['MOST_LABELS', 'Evaluation', 'score_predictions', 'held_out_rows', 'evaluate']
 
 # %% ../nbs/16_evaluation.ipynb #66215c58
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -99,7 +100,7 @@ class Evaluation:
         return f"{self.summary()}\n{self.by_class}"
 
 
-def score_predictions(*, y_true: Any, y_pred: Any, positive: Any = None) -> Evaluation:
+def score_predictions(*, y_true: Any, y_pred: Any, positive: Any = None, labels: Collection[Any] = ()) -> Evaluation:
     """Count right and wrong predictions. By default a label such as "approved" is positive, or 1 of 0 and 1."""
     pairs = as_columns(y_true=y_true, y_pred=y_pred)
     if pairs.is_empty() or any(column.has_nulls() for column in pairs):
@@ -107,7 +108,7 @@ def score_predictions(*, y_true: Any, y_pred: Any, positive: Any = None) -> Eval
     if len({isinstance(label, str) for label in pairs.row(0)}) > 1:
         raise InputError(f"the true and predicted labels are of different kinds, such as {pairs.row(0)}")
     counts = pairs.group_by("y_true", "y_pred").len().rows()
-    labels = sorted({actual for actual, _, _ in counts} | {predicted for _, predicted, _ in counts})
+    labels = sorted({*labels} | {actual for actual, _, _ in counts} | {predicted for _, predicted, _ in counts})
     if len(labels) > MOST_LABELS:
         raise InputError(f"there are {len(labels):,} different labels, and at most {MOST_LABELS:,} can be scored")
     if positive is None:
@@ -172,5 +173,5 @@ def evaluate(
     fitted = clone(model).fit(_safe_indexing(X, np.flatnonzero(~held)), truth[~held], **weights)
     predicted = fitted.predict(_safe_indexing(X, np.flatnonzero(held)))
     positive = getattr(model, "favourable", None) if positive is None else positive
-    scored = score_predictions(y_true=truth[held], y_pred=predicted, positive=positive)
+    scored = score_predictions(y_true=truth[held], y_pred=predicted, positive=positive, labels=labels)
     return Evaluation(scored.labels, scored.matrix, scored.positive, fitted)

@@ -69,6 +69,9 @@ def _fact(node: Node, value: Any, left: bool) -> str:
             predicate = f"{shown}, which is not one of its bands"
         else:
             predicate = f"{shown}, which is {predicate}"
+        taken, other = node.children()[:: 1 if left else -1]
+        if node.missing_left is (not left) and sum(other.counts or ()) < sum(taken.counts or ()):
+            predicate += ", and is not missing"  # A route to the lighter side was learnt, and may be the split's point
     return f"{subject[:1].upper()}{subject[1:]} is {predicate}."
 
 

@@ -21,6 +21,7 @@ from .errors import InputError, unknown
 from .flat import NO_ROUTE, FlatTree, flatten
 from .hmda import LOAN_PURPOSES
 from .loan_terms import APPLICANT_COLUMNS, TEXT_FIELDS, label_fields
+from .loans import LOAN_FIELDS
 from .predictors import Node
 from .splits import MONEY_FIELDS, Units
 from .table_view import Column, Columns, as_polars, distinct_labels, spelt_numbers
@@ -98,15 +99,30 @@ def apparent_units(money: ArrayLike) -> Units | None:
     return "dollars" if typical >= 10_000 else "thousands" if typical < 2_000 else None
 
 
-def _in_tree_units(money: NDArray[Any], field: str, flat: FlatTree, units: str | None) -> NDArray[Any]:
-    if units and flat.legend.units and units != flat.legend.units:
-        money = money / np.float64(1000) if units == "dollars" else money * np.float64(1000)
-    of_tree, of_table = apparent_units(flat.threshold[flat.feature == flat.fields.index(field)]), apparent_units(money)
-    if of_tree and of_table and of_tree != of_table and not of_table == flat.legend.units == "dollars":
+def _in_tree_units(
+    money: dict[str, NDArray[Any]], flat: FlatTree, stated: str | None, table: Columns
+) -> dict[str, Any]:
+    units = stated or ("dollars" if _CANONICAL_MARKS.intersection(table.names) else None)
+    recorded, few_rows, clashes = flat.legend.units, table.height < 30, []
+    if units and recorded and units != recorded:
+        convert = np.divide if units == "dollars" else np.multiply
+        money = {field: convert(values, 1000, dtype=float) for field, values in money.items()}
+    for field, values in money.items():
+        thresholds = flat.threshold[flat.feature == flat.fields.index(field)]
+        of_tree, of_table = "dollars" if recorded == "dollars" else apparent_units(thresholds), apparent_units(values)
+        if units and recorded == "thousands" and of_tree == "dollars":
+            raise InputError(
+                f"the tree should be in thousands, but its thresholds for {field} look like dollars. "
+                "Divide them by 1,000, or pass units='same' to compare them with the table as they are"
+            )
+        if of_tree and of_table and of_tree != of_table and not (units and recorded and (stated or few_rows)):
+            clashes.append(
+                f"the tree's thresholds for {field} look like {of_tree}, but the table's values look like {of_table}"
+            )
+    if clashes and (len(clashes) == len(money) or not few_rows):  # One applicant may well have one odd figure
         raise InputError(
-            f"the tree's thresholds for {field} look like {of_tree}, but the table's values look like {of_table}. "
-            "Say what the table is in with units='dollars' or 'thousands' (a trained tree must record its own units "
-            "too), or pass units='same' if the two do agree"
+            f"{clashes[0]}. Say what the table is in with units='dollars' or 'thousands' (a trained tree must record "
+            "its own units too), or pass units='same' if the two do agree"
         )
     return money
 
@@ -115,7 +131,12 @@ def field_columns(flat: FlatTree, table: Columns, units: str | None) -> dict[str
     """The values of each field that the tree reads."""
     if units not in (None, "dollars", "thousands", "same"):
         raise unknown("unit", units, ["dollars", "thousands", "same"])
-    units = units or ("dollars" if _CANONICAL_MARKS.intersection(table.names) else None)
+
+    if flat.legend.speaks_loan:  # A column headed "Income" supplies `income`
+        respelt = {
+            name: name.lower() for name in table.names if name.lower() in LOAN_FIELDS and name not in flat.fields
+        }
+        table.rename(name if respelt.get(name, name) in table.names else respelt[name] for name in table.names)
 
     @cache
     def read(name: str) -> Column:
@@ -127,9 +148,7 @@ def field_columns(flat: FlatTree, table: Columns, units: str | None) -> dict[str
             and isinstance(column, pl.Series)
         ):
             column = column if (numbers := spelt_numbers(column)) is None else numbers
-        if isinstance(column, np.ndarray):
-            return _in_tree_units(column, name, flat, units) if name in MONEY_FIELDS and units != "same" else column
-        if name != "purpose" or not flat.legend.speaks_loan:
+        if isinstance(column, np.ndarray) or name != "purpose" or not flat.legend.speaks_loan:
             return column
         labels, positions = distinct_labels(column)
         purposes = [LOAN_PURPOSES.get(label, str(label)) for label in labels]
@@ -149,7 +168,9 @@ def field_columns(flat: FlatTree, table: Columns, units: str | None) -> dict[str
             return read(source.columns[0])
         return reduce(or_, (has_label(name, source.label) for name in source.columns))
 
-    return {field: values(source) for field, source in sources(flat, table.names, holds).items()}
+    found = {field: values(source) for field, source in sources(flat, table.names, holds).items()}
+    money = {field: column for field in MONEY_FIELDS if isinstance(column := found.get(field), np.ndarray)}
+    return found if units == "same" else found | _in_tree_units(money, flat, units, table)
 
 
 def tree_inputs(
