@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # %% ../nbs/56b_frontier.ipynb #f89a8102
-def on_frontier(ratios: Floats, values: Floats, *, most: int = 15) -> list[int]:
+def on_frontier(ratios: Floats, values: Floats, *, most: int = 20) -> list[int]:
     """The unbeaten candidates, from the most valuable to the fairest."""
     unbeaten: list[int] = []
     for candidate in np.lexsort((-ratios, -values)).tolist():

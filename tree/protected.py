@@ -100,12 +100,17 @@ def _hmda_changes(frame: pl.DataFrame, field: str, value: str) -> dict[str, pl.S
         if dtype in (pl.String, pl.Categorical) or (isinstance(dtype, pl.Enum) and label in dtype.categories):
             changes[name] = _constant(frame[name], label)
     if "group" in frame.columns and field != "group" and "sex" not in wanted:
-        group = frame["group"].cast(pl.String)
-        if group.drop_nulls().is_in(GROUPS).all():
-            hispanic = group.eq_missing(HISPANIC) if "race" in wanted else pl.lit(value == HISPANIC)
-            race = pl.lit(labels["race"]) if "race" in wanted else values_of(frame, "race").cast(pl.String)
-            regrouped = pl.when(hispanic).then(pl.lit(HISPANIC)).otherwise(race).cast(frame["group"].dtype)
-            changes["group"] = frame.with_columns(group=regrouped)["group"]
+        group = frame["group"]
+        held = set(group.drop_nulls().unique())
+        if held <= set(GROUPS) and "race" in wanted:
+            new = _constant(group, labels["race"])
+            changes["group"] = group.zip_with(group.eq_missing(HISPANIC), new) if HISPANIC in held else new
+        elif held <= set(GROUPS):
+            race = (
+                values_of(frame, "race").cast(pl.String).replace(dict.fromkeys((NOT_PROVIDED, NOT_APPLICABLE), NO_RACE))
+            )
+            race = race.replace(HISPANIC, NO_RACE).cast(group.dtype).alias("group")  # If `group` is all that we have
+            changes["group"] = _constant(group, HISPANIC) if value == HISPANIC else race
     return changes
 
 # %% ../nbs/50_protected.ipynb #076e7400
@@ -136,15 +141,17 @@ def with_value(
 ) -> pl.DataFrame:
     """The same applicants, with `field` set to `value` in every column that states it."""
     own = values_of(frame, field)
-    has_value = own.cast(pl.String).eq_missing(value) if isinstance(value, str) else own.eq_missing(value)
+    present = own.drop_nulls().unique(maintain_order=True).to_list()
+    has_value = (
+        own.eq_missing(present[present.index(value)]) if value in present else pl.repeat(False, len(own), eager=True)
+    )
     trait = own.name.removeprefix("applicant_")
     known = GROUPS if own.name == "group" else TRAIT_LABELS.get(trait, ())
-    present = own.drop_nulls().unique(maintain_order=True).to_list()
     speaks_hmda = value in known and (isinstance(own.dtype, pl.Enum) or any(label in known for label in present))
     if not has_value.any() and not speaks_hmda:
         raise unknown("value", value, present, where=f"the column {own.name}")
     changes = _hmda_changes(frame, own.name, value) if speaks_hmda else {}
-    dummies, examples = _dummies(frame, own.name), frame.filter(has_value)
+    dummies = _dummies(frame, own.name)
     followers = [name for name in frame.columns if (dummy_parts(name) or "?")[0] in changes]
     for name in dict.fromkeys([*related_columns(frame.columns, own.name), *dummies, *followers, *related]):
         column, label = dummy_parts(name) or (None, None)
@@ -158,8 +165,8 @@ def with_value(
             continue
         elif frame[name].n_unique() > MOST_VALUES and name != own.name:
             raise InputError(f"{name} seems to state {field} but is not a label, so it cannot be changed to match")
-        elif examples.height:
-            changes[name] = _constant(frame[name], examples[name].mode().sort(nulls_last=True)[0])
+        elif has_value.any():
+            changes[name] = _constant(frame[name], frame[name].filter(has_value).mode().sort(nulls_last=True)[0])
         elif name in dummies:
             changes[name] = _constant(frame[name], dummies[name] == value)
         else:

@@ -59,17 +59,21 @@ class Terms:
 
 # %% ../nbs/55b_search.ipynb #63647022
 MIN_LEAF = 10
-LUCK = 0.3  # A split must gain this many applicants, times the square root of those at stake
+LUCK = 0.15  # A split must gain this many applicants, times the square root of those at stake
 
 
 def _copy(sketch: Sketch) -> Sketch:
     return Sketch(sketch.field.copy(), sketch.right.copy())
 
 
+def _best(goal: Goal, approved: list[Floats]) -> int:
+    return int(np.argmax([merit(goal.start + each @ goal.effect, goal.price, goal.stiffness) for each in approved]))
+
+
 def walk(book: Book, terms: Terms, *, depth: int, targets: Floats) -> Iterator[tuple[Sketch, Floats]]:
     """Trees for each target in turn, with how many of each kind they approve."""
     fee, price = LUCK / terms.size.sum(), np.zeros(3 + terms.in_group.shape[1])
-    survivors: list[Sketch] = []
+    survivors, landed = list[Sketch](), list[Sketch]()
     for target in [targets[0], *targets]:  # The first comes twice, as its prices start from nothing
         for _ in range(2):
             goal = terms.goal(target, price)
@@ -78,13 +82,21 @@ def walk(book: Book, terms: Terms, *, depth: int, targets: Floats) -> Iterator[t
             rivals = [fresh, *map(_copy, survivors)]
             approved = [polish(rival, book, goal, min_leaf=MIN_LEAF, fee=fee) for rival in rivals]
             yield from zip(rivals, approved, strict=True)
-            standings = goal.start + np.array(approved) @ goal.effect
-            winner = int(np.argmax([merit(standing, price, goal.stiffness) for standing in standings]))
-            survivors, price = [rivals[winner]], np.maximum(0, price - goal.stiffness * standings[winner])
-        landed, strict = _copy(survivors[0]), goal._replace(price=price, stiffness=goal.stiffness * 30)
-        yield landed, polish(landed, book, strict, min_leaf=MIN_LEAF, fee=fee)
+            winner = _best(goal, approved)
+            survivors = [rivals[winner]]
+            price = np.maximum(0, price - goal.stiffness * (goal.start + approved[winner] @ goal.effect))
+        strict = goal._replace(price=price, stiffness=goal.stiffness * 100)
+        landed = [_copy(sketch) for sketch in (*rivals, *landed[:1])]
+        for sketch in landed:
+            polish(sketch, book, strict._replace(stiffness=goal.stiffness * 10), min_leaf=MIN_LEAF, fee=fee)
+        approved = [polish(sketch, book, strict, min_leaf=MIN_LEAF, fee=fee) for sketch in landed]
+        yield from zip(landed, approved, strict=True)
+        landed = [landed[_best(strict, approved)]]
 
 # %% ../nbs/55b_search.ipynb #0c616c68
+_SMALL_BOOK = 2000
+
+
 @dataclass(frozen=True)
 class Candidate:
     """A tree that the search met."""
@@ -97,9 +109,9 @@ class Candidate:
 def search(book: Book, terms: Terms, *, max_depth: int, from_ratio: float) -> list[Candidate]:
     """Candidates with impact ratios from about `from_ratio` to 1, whose approval rate is in the band."""
 
-    def run(depth: int, steps: int, dropped: int | None) -> list[Candidate]:
+    def run(depth: int, steps: int, dropped: int | None) -> list[Candidate]:  # Negative steps walk down from 1
         codes = book.codes if dropped is None else book.codes * (np.arange(len(book.ordered)) != dropped)
-        targets = np.linspace(min(from_ratio, 0.98), 1, steps)
+        targets = np.linspace(min(from_ratio, 0.98), 1, abs(steps))[:: 1 if steps > 0 else -1]
         met = walk(book._replace(codes=codes), terms, depth=depth, targets=targets)
         return [Candidate(sketch, approved, dropped) for sketch, approved in met if terms.allows(approved)]
 
@@ -108,5 +120,7 @@ def search(book: Book, terms: Terms, *, max_depth: int, from_ratio: float) -> li
     walks: list[tuple[int, int, int | None]] = [(max_depth, 12, None)]
     walks += [(depth, 4, None) for depth in {max_depth - 1, max_depth // 2} if depth > 0]
     walks += [(min(max_depth, 4), 2, field) for field in leaned_on]
-    with ThreadPoolExecutor(os.cpu_count() if len(book.codes) > 2000 else 1) as pool:
+    if len(book.codes) < _SMALL_BOOK:  # Few possible trees leave holes in the frontier, and cost little to try
+        walks += [(max_depth, -24, None)]
+    with ThreadPoolExecutor(os.cpu_count() if len(book.codes) >= _SMALL_BOOK else 1) as pool:
         return [candidate for found in pool.map(lambda job: run(*job), walks) for candidate in found]
