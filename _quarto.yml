@@ -6,8 +6,7 @@ format:
     theme: cosmo
     css: styles.css
     toc: true
-    code-overflow: wrap
-    html-math-method: mathml # Needs no script from another site
+    grid: { body-width: 960px }    html-math-method: mathml # Needs no script from another site
 
 filters: [links.lua]
 

@@ -10,6 +10,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
+from io import TextIOWrapper
 
 from cyclopts import App
 from cyclopts.exceptions import CycloptsError
@@ -37,6 +38,8 @@ COMMANDS = {
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command line."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, TextIOWrapper):  # A name that the terminal cannot spell must not cost the result
+        sys.stdout.reconfigure(errors="backslashreplace")
     app = App(name="fairtree", help="Fair-lending audits of HMDA records and decision trees.")
     app.version = lambda: version("fairtree")
     for order, (name, (module, summary)) in enumerate(COMMANDS.items()):

@@ -140,6 +140,10 @@ def _year(text: str, *, old: bool) -> int | None:
     return int(year) if year else None
 
 
+def _real_metro(code: str | None) -> str | None:
+    return None if code == "99999" else code  # That stands for everywhere outside a metro area, which is no market
+
+
 def _identities(layout: Layout) -> Recipes:
     state, county = read(layout, "state_code", cells.state), read(layout, "county_code", cells.digits(5))
     tract = read(layout, "census_tract", cells.old_tract if layout.old else cells.digits(11))
@@ -157,7 +161,7 @@ def _identities(layout: Layout) -> Recipes:
         "state": state,
         "county": county,
         "tract": tract,
-        "metro": read(layout, "derived_msa_md", cells.digits(5)),
+        "metro": derive(_real_metro, read(layout, "derived_msa_md", cells.digits(5))),
         "loan_id": read(layout, "uli", lambda text: text or None, as_written=True),
     }
 
