@@ -10,17 +10,19 @@ from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 from textwrap import fill
+from typing import Annotated
 
 import polars as pl
+from cyclopts import Parameter
 
-from .controls import choose_controls, compact_rows, reference_for, with_flags
+from .controls import choose_controls, compact_rows, reference_for
 from .errors import InputError
 from .lenders import lender_names
 from .options import Filters
-from .peers import DEFINITION, market_columns
+from .peers import DEFINITION, peer_columns
 from .populations import Sieve
-from .records import available_columns
-from .scan import funnel_plot, scan_lenders
+from .records import available_columns, is_synthetic
+from .scan import funnel_plot, scan_batches
 from .tables import write_csv
 from .terminal import printable, save_json, save_plot, text_table
 
@@ -66,7 +68,7 @@ def _named(table: pl.DataFrame, names: Mapping[str, str]) -> pl.DataFrame:
 
 
 def scan(
-    source: list[Path],
+    source: Annotated[list[Path], Parameter(negative="")],
     /,
     *,
     by: str = "group",
@@ -81,7 +83,7 @@ def scan(
 ) -> None:
     """Rank every lender in a file by its adjusted gap.
 
-    Example: fairtree scan wisconsin.csv --purpose purchase --csv lenders.csv --plot funnel.png
+    Example: `fairtree scan wisconsin.csv --purpose purchase --csv lenders.csv --plot funnel.png`
 
     Parameters
     ----------
@@ -106,16 +108,21 @@ def scan(
     """
     if top < 0:
         raise InputError(f"--top cannot be negative, as {top} is")
+    for target in filter(None, (csv, json, plot)):
+        if target.expanduser().resolve() in {path.expanduser().resolve() for path in source}:
+            raise InputError(f"{target} is also an input. Choose another name, so that it is not overwritten")
     filters, available = filters or Filters(), available_columns(source)
     named = None if controls is None else [] if controls.lower() == "none" else controls.replace(",", " ").split()
     used, sieve = choose_controls(available, named, by), Sieve(source, filters, by=by)
-    rows = compact_rows(sieve.batches(with_flags(["action", "lender", by, *used, *market_columns(source)], available)))
-    table = scan_lenders(rows, by, reference=reference, controls=used, false_discovery_rate=false_discovery_rate)
+    rows = compact_rows(sieve.batches(peer_columns(source, [by, *used])))
+    table = scan_batches([rows], by, reference, used, false_discovery_rate)
     names, compared_with = lender_names(source, filters.names), reference_for(rows, by, reference)
     table = _named(table, names)
     method = f"Odds of denial against {compared_with} applicants. Controls: {', '.join(used) or 'none'}."
     if "credit_score" not in used:
         method += " The credit score is not among them."
+    if synthetic := is_synthetic(source):
+        print("Synthetic data: these are not real applicants or lenders.\n")
     if sieve.steps.height > 1:
         print(text_table(sieve.steps.with_columns(pl.col("note").fill_null(""))), end="\n\n")
     if top and table["odds_ratio"].count():
@@ -131,7 +138,13 @@ def scan(
             "controls": used,
             "false_discovery_rate": false_discovery_rate,
         }
-        about = {"format_version": FORMAT_VERSION, "fairtree": version("fairtree"), **settings, "peers": DEFINITION}
+        about = {
+            "format_version": FORMAT_VERSION,
+            "fairtree": version("fairtree"),
+            "synthetic": synthetic,
+            **settings,
+            "peers": DEFINITION,
+        }
         save_json(about | {"steps": sieve.steps, "removed_by_group": sieve.removed_by_group, "lenders": ranking}, json)
     if plot:
         save_plot(funnel_plot(table, names=names), plot)

@@ -19,7 +19,7 @@ from .intervals import Floats
 # %% ../nbs/40_design.ipynb #96a53875
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 NO_COLUMN = 2**32 - 1
-_BLOCK = 256  # Rows whose numbers stay in the processor's cache while every pair of columns is multiplied
+_BLOCK = 1024  # Rows whose numbers stay in the processor's cache while every pair of columns is multiplied
 
 
 def kernel(function: _Function) -> _Function:
@@ -156,12 +156,7 @@ def row_variances(design: Design, below: Floats, diagonal: Floats) -> Floats:
             values, block = numbers[a, start:stop], variances[start:stop]
             for row in range(stop - start):
                 column[row] = diagonal[a] * values[row]
-            for b in range(0, a - 2, 3):  # Three at a time, to write the column less often
-                x, y, z = numbers[b, start:stop], numbers[b + 1, start:stop], numbers[b + 2, start:stop]
-                u, v, w = 2 * below[a, b], 2 * below[a, b + 1], 2 * below[a, b + 2]
-                for row in range(stop - start):
-                    column[row] += u * x[row] + v * y[row] + w * z[row]
-            for b in range(a - a % 3, a):
+            for b in range(a):
                 add_multiple(column[: stop - start], 2 * below[a, b], numbers[b, start:stop])
             for row in range(stop - start):
                 block[row] += column[row] * values[row]

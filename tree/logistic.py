@@ -51,7 +51,10 @@ def _invert(below: Floats, diagonal: Floats, used: NDArray[np.bool_], first: boo
     row, column = np.empty(terms), np.empty(terms)
     for a in range(terms):
         if first:
-            used[a] = matrix[a, a] > _REDUNDANT * diagonal[a]
+            size = diagonal[a]
+            for b in range(a):  # Rounding grows with everything that was subtracted from this term
+                size += used[b] * matrix[b, a] ** 2 * diagonal[b]
+            used[a] = matrix[a, a] > _REDUNDANT * size
         if used[a]:
             pivot = max(matrix[a, a], 1e-15 * diagonal[a])
             log_determinant += np.log(pivot)
@@ -179,11 +182,12 @@ def _climb(
         _mix(direction, again, scale, newton)
         _mix(change, again, scale, moves)
         length = 1.0
-        for column in range(len(design.numbers), len(direction)):
-            length = min(length, 4 / abs(direction[column]))  # A rare category's first step can be wild
+        for row in range(len(scores)):
+            if length * abs(change[row]) > 3 + abs(scores[row]) / 2:  # A rare category's first step can be wild
+                length = (3 + abs(scores[row]) / 2) / abs(change[row])
         add_multiple(coefficients, length, direction)
         add_multiple(scores, length, change)
-        if gain < tolerance:
+        if abs(gain) < tolerance:
             break
         best, fall, last_gain = objective, slope, gain
     return inverse, identified, scores, step + 1
