@@ -70,7 +70,8 @@ def tables() -> Iterator[Result]:
         ("100 rows", (100,), aequitas, 1),
     ]:
         table = applicants(*shape)
-        as_objects = table.astype({"race": object})  # The only text that aequitas takes; converted outside its timing
+        # aequitas takes only object columns, and is twice as fast when equal labels are one object, as here.
+        as_objects = applicants(*shape[:2], dtype=object)
         peers = {"aequitas" if peer is aequitas else "fairlearn": partial(peer, as_objects)}
         repeats = 7 if len(table) <= 1_000_000 and len(shape) != 2 else 2
         yield compare(

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import polars as pl
+import polars.selectors as cs
 from cyclopts import Parameter
 
 from .classes import ClassMetrics, class_metrics
@@ -25,7 +26,7 @@ JSON_VERSION = 1
 
 
 def read_columns(file: Path, needed: Iterable[str | None], optional: Iterable[str] = ()) -> pl.DataFrame:
-    """A file's table, which must have some rows and the needed columns."""
+    """A file's table, which must have values in the needed columns."""
     names = [name for name in needed if name is not None]
     table = read_table(file, names=[*names, *optional])
     for name in names:
@@ -33,7 +34,10 @@ def read_columns(file: Path, needed: Iterable[str | None], optional: Iterable[st
             raise unknown("column", name, table.columns, where=file.name)
     if table.is_empty():
         raise InputError(f"{file.name} has no rows")
-    return table
+    for name in names:
+        if table[name].null_count() == len(table):
+            raise InputError(f"the column {name!r} of {file.name} is empty")
+    return table.with_columns(cs.temporal().cast(pl.String), cs.decimal().cast(pl.Float64))  # Labels that JSON can hold
 
 
 def keep_inputs(inputs: Iterable[Path | None], outputs: Iterable[Path | None]) -> None:

@@ -9,6 +9,7 @@ __all__ = ['as_series', 'as_coded', 'declared', 'as_columns', 'columns_of', 'as_
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from collections.abc import Set as AbstractSet
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Real
@@ -169,12 +170,23 @@ def as_series(column: Any, name: str = "") -> pl.Series:
     return (series.fill_nan(None) if series.dtype.is_float() and series.is_nan().any() else series).alias(name)
 
 
+def _coded_arrow(text: Any) -> pl.Series:
+    step = max(100_000, -(-len(text) // pl.thread_pool_size()))
+    pieces = [text[start : start + step] for start in range(0, len(text), step)]
+    with ThreadPoolExecutor() as threads:
+        coded = list(threads.map(lambda piece: piece.dictionary_encode().combine_chunks(), pieces))
+    levels = [pl.Series(piece.dictionary) for piece in coded]
+    enum = _as_enum(pl.concat(levels)).dtype
+    return pl.concat(
+        [own.cast(enum).gather(pl.Series(piece.indices)) for own, piece in zip(levels, coded, strict=True)]
+    )
+
+
 def as_coded(column: Any, name: str) -> pl.Series:
     """As `as_series`, for a column that will be grouped by: pandas text comes as an Enum, where that is quicker."""
     if is_pandas_series(column) and len(column) >= 10_000:
         if column.dtype.name in ("str", "string") and column.dtype.storage == "pyarrow":
-            coded = column.array.__arrow_array__().dictionary_encode().combine_chunks()
-            return _as_enum(pl.Series(name, coded.dictionary)).gather(pl.Series(coded.indices))
+            return _coded_arrow(column.array.__arrow_array__()).alias(name)
         if column.dtype.name in ("str", "string", "object") and (repeats := _repeats(np.asarray(column), name)):
             return _as_enum(as_series(repeats[0], name)).gather(repeats[1])
     return as_series(column, name)

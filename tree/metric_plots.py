@@ -128,7 +128,8 @@ def draw_density(axes: Axes, groups: Sequence[ScoreCounts], cutoff: float | None
         if weight.any():
             share = weight / weight.sum()
             spread = np.sqrt(share @ (steps - share @ steps) ** 2)
-            width = max(0.9 * spread * (weight.sum() ** 2 / square.sum()) ** -0.2, 3)  # Silverman's rule, in steps
+            size = weight.sum() ** 2 / square.sum()
+            width = max(0.9 * spread * size**-0.2, 3, 50 / size)  # Silverman's rule, but a few people make no spike
             kernel = np.exp(-0.5 * (np.arange(-256, 257) / width) ** 2)
             smooth = np.convolve(np.pad(share, 256, mode="symmetric"), kernel / kernel.sum(), mode="valid")
             axes.plot(middles, smooth / (edges[1] - edges[0]), **_line(place))
@@ -156,6 +157,8 @@ def draw_calibration(axes: Axes, bands: pl.DataFrame, groups: Sequence[object]) 
     _at_most(len(groups), MOST_CURVES, "curves")
     for place, label in enumerate(groups):
         own = bands.filter(pl.col("group").eq_missing(label), pl.col("n") > 0)
+        axes.scatter(own["mean_score"], own["base_rate"], s=8, color=_colour(place), alpha=0.35, linewidth=0)
+        own = own.filter(pl.col("base_rate_high") - pl.col("base_rate_low") < 0.4)  # Thinner bands stay as faint dots
         axes.vlines(own["mean_score"], own["base_rate_low"], own["base_rate_high"], color=_colour(place), alpha=0.3)
         axes.plot(own["mean_score"], own["base_rate"], marker="o", markersize=4, **_line(place))
     _unit_square(axes, "Calibration", "Mean score", "Share who were positive")
