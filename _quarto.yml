@@ -23,7 +23,17 @@ website:
       - section: Tutorial
         contents: [00_reader.ipynb, 01_loan_bank.ipynb, 02_predictors.ipynb, 03_build_tree.ipynb, 04_bias.ipynb]
       - section: Guides
-        contents: guides/*.ipynb
+        contents:
+          - guides/student.ipynb
+          - guides/analyst.ipynb
+          - guides/modeller.ipynb
+          - guides/parity_story.ipynb
+          - guides/interval_coverage.ipynb
+          - guides/other_tools.ipynb
+          - guides/clusters.ipynb
+          - guides/names.ipynb
+          - guides/speed.ipynb
+          - guides/architecture.ipynb
       - section: HMDA records
         contents: [{ auto: "00[a-z]*.ipynb" }, { auto: "0[5-9]*.ipynb" }]
       - section: Trees

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from .display import named
-from .equal_odds import Lottery
+from .lottery import Lottery
 from .score_book import ScoreBook, Stakes, cutoff_text
 
 if TYPE_CHECKING:

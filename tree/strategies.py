@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from .display import named
-from .equal_odds import Lottery, equalize_odds
 from .errors import InputError, unknown
+from .lottery import Lottery, equalize_odds
 from .parity_search import Menu, best_within, last_best, only_ends_fit
 from .score_book import Floats, ScoreBook, Stakes, Tally
 

@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 
 from .cutoff_display import amount, as_text, lottery_text, plot_profit_curves
 from .display import Summarised
-from .equal_odds import Lottery
 from .errors import InputError, unknown
 from .frames import as_columns
+from .lottery import Lottery
 from .score_book import Floats, ScoreBook, Stakes, Tally, as_numbers, count_scores, group_rows, outcomes
 from .strategies import STRATEGIES, Terms
 
