@@ -43,7 +43,7 @@ def _read_row(rows: list[Mapping[str, Any]], index: int) -> tuple[Node, list[int
             raise InputError(f"tree row {index}: a leaf's class must be 0 or 1, not {node.threshold}")
         if children != [_NO_CHILD, _NO_CHILD]:
             raise InputError(f"tree row {index}: a leaf's left and right must be -1, not {children[0]}, {children[1]}")
-        return node, []
+        return Node(field, int(node.threshold)), []
     for side, child in zip(("left", "right"), children, strict=True):
         if child != int(child) or not 0 <= child < len(rows):
             raise InputError(
