@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from importlib.metadata import PackageNotFoundError, version
 from itertools import islice
@@ -26,7 +27,10 @@ Answer = TypeVar("Answer")
 
 @contextmanager
 def connected(client: Cluster) -> Iterator[Any]:
-    """The user's own client, which is left open, or one made for an address, which is closed afterwards."""
+    """The user's own client, which is left open, or one made for an address, which is closed afterwards. None for None."""
+    if client is None:
+        yield None
+        return
     require("dask")
     distributed = import_module("distributed")  # By name, so that types check the same with or without Dask
     if isinstance(client, distributed.Client):
@@ -76,7 +80,7 @@ def run_tasks(
             for place, task in islice(waiting, count):
                 # Dask's advice for large inputs is to scatter them, but those are lost with their worker.
                 with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
-                    future = client.submit(work, task, pure=False)
+                    future = client.submit(partial(work, task), pure=False)  # Dask would search a bare argument
                 places[future] = place
                 finishing.add(future)
 

@@ -13,17 +13,15 @@ import polars as pl
 from cyclopts import Parameter
 
 from . import records
+from .counting_sieve import CountingSieve
 from .denials import denial_rates, rates_from_counts
 from .options import Filters
-from .populations import Sieve
 from .terminal import save_json, text_table
 
 # %% ../nbs/82_command_data.ipynb #b2c7dcd3
-def _sifted_rates(sources: list[Path], by: list[str], filters: Filters) -> dict[str, Any]:
-    sieve, keys = Sieve(sources, filters, by=None), list(dict.fromkeys([*by, "action"]))
-    counts = pl.DataFrame()
-    for batch in sieve.batches(keys):
-        counts = pl.concat([counts, batch.with_columns(rows=pl.lit(1, pl.Int64))]).group_by(keys).sum()
+def _sifted_rates(sources: list[Path], by: list[str], filters: Filters, scheduler: str | None) -> dict[str, Any]:
+    sieve = CountingSieve(sources, filters, by=None)
+    counts = sieve.counts([*by, "action"], scheduler)
     return {"steps": sieve.steps, "rates": rates_from_counts(counts, by)}
 
 
@@ -33,6 +31,7 @@ def rates(
     *,
     by: Annotated[list[str] | None, Parameter(negative="")] = None,
     json: Path | None = None,
+    scheduler: str | None = None,
     filters: Filters | None = None,
 ) -> None:
     """Print denial rates by group: action 3 over actions 1, 2 and 3, with 95% intervals.
@@ -48,12 +47,18 @@ def rates(
         group (race, with Hispanic applicants apart), or applicant_race for an extract that cannot supply it.
     json
         Also write the numbers to this file.
+    scheduler
+        Count the files on the Dask cluster at this address, such as tcp://127.0.0.1:8786. Its workers must see them
+        at the same paths. Needs the dask extra.
     """
     if by is None:
         available = records.available_columns(sources)
         by = ["applicant_race" if "group" not in available and "applicant_race" in available else "group"]
     by = list(dict.fromkeys(by))
-    result: dict[str, Any] = _sifted_rates(sources, by, filters) if filters else {"rates": denial_rates(sources, by)}
+    if filters:
+        result = _sifted_rates(sources, by, filters, scheduler)
+    else:
+        result = {"rates": denial_rates(sources, by, client=scheduler)}
     result["synthetic"] = records.is_synthetic(sources)
     if json:
         save_json(result, json)

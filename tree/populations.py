@@ -107,6 +107,9 @@ class Sieve:
             for tally in active:
                 alive = tally.sift(batch, alive, groups)
             yield batch.select(wanted).filter(alive)
+        self._refuse_empty()
+
+    def _refuse_empty(self) -> None:
         for name, removed, remaining, note in self.steps.rows():
             if removed and not remaining:
                 raise InputError(f"no rows are left: {name!r} removed the last {removed:,}. {note or ''}".strip())
