@@ -7,18 +7,25 @@ __all__ = ['region_section', 'proxy_section', 'alternative_section']
 
 # %% ../nbs/67_model_sections.ipynb #dfff4351
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from .alternatives import find_alternatives
 from .blocks import Block, Dots, Note, Picture, Section, Table, count, listed, unavailable
-from .drawing import draw_tree
 from .errors import InputError
+from .flat import unflatten
+from .inputs import as_flat
 from .predictors import Node
+from .protected import related_columns
 from .proxies import find_proxies
 from .regions import bias_regions
 from .subject import Subject
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 # %% ../nbs/67_model_sections.ipynb #51ea1c66
 _MOST_REGIONS = 200
@@ -57,13 +64,14 @@ def region_section(tree: Node, rows: pl.DataFrame, fields: Sequence[str], *, nam
         blocks += [
             Table(f"{field}_regions", f"Where {field} decides, fullest first", table[:_MOST_REGIONS], shown, limit=12),
             Picture(f"The ranges that the first regions for {field} cover.", partial(regions.plot, 8)),
-            Picture(f"The tree, with the splits behind the first regions for {field} marked.", regions.plot_tree),
+            Picture(
+                f"The tree, with the splits behind the first regions for {field} marked.",
+                partial(regions.plot_tree, fit=31),
+            ),
             Table(f"{field}_region_pairs", "Invented applicants who show each region", table[:12], pairs, folded=True),
         ]
     if clear:
-        findings.append(
-            f"It is proved that {listed(clear, 'or')} alone never changes the decision of {name}, for any applicant."
-        )
+        findings.append(f"It is proved that changing only {listed(clear, 'or')} never changes a decision of {name}.")
         blocks.append(
             Note("The proof covers the fields that name a trait. It does not cover fields that stand in for one.")
         )
@@ -114,12 +122,20 @@ def proxy_section(subject: Subject, by: str, *, name: str) -> Section:
         }
         caption = "The splits that add most to a gap, with the share of those reaching each who answer yes"
         blocks.append(Table("gap_splits", caption, proxies.splits, splits | {"Points": "{points:.1f}"}, limit=8))
+    if related_columns(subject.reads or (), by):
+        blocks.append(Note("The model also reads the trait itself. That part of the gap shows among the splits."))
     if proxies.too_small:
         blocks.append(Note(f"Too few applicants to measure: {listed(proxies.too_small)}."))
     blocks.append(Note("A field can be marked and still be a sound reason to refuse a loan, as income may be."))
     return Section(key, title, blocks, [finding], {"flagged": proxies.flagged})
 
 # %% ../nbs/67_model_sections.ipynb #0bbdcfef
+def _draw_decisions(tree: Node) -> "Figure":
+    flat = as_flat(tree)
+    legend = replace(flat.legend, classes=("deny", "approve"), favourable="approve")
+    return unflatten(replace(flat, legend=legend)).plot(fit=31)
+
+
 def alternative_section(subject: Subject, by: Sequence[str]) -> Section:
     """The frontier of fairer trees, and the one recommended."""
     key, title = "model_alternatives", "Is there a less discriminatory tree?"
@@ -155,6 +171,6 @@ def alternative_section(subject: Subject, by: Sequence[str]) -> Section:
     ]
     if found.best is not None:
         caption = f"Tree {found.recommended}, with the lender's decisions on the applications searched."
-        blocks.append(Picture(caption, partial(draw_tree, found.best)))
+        blocks.append(Picture(caption, partial(_draw_decisions, found.best)))
     numbers = {"recommended": found.recommended, "searched": found.searched, "held_out": found.held_out}
     return Section(key, title, [*blocks, *map(Note, found.notes)], [found.verdict], numbers)

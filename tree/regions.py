@@ -17,10 +17,12 @@ from numpy.typing import NDArray
 
 from .diagram import Cell, Diagram, cells
 from .errors import InputError, unknown
+from .frames import as_frame
 from .inputs import as_flat
 from .predictors import Node
-from .protected import related_columns, trait_of
-from .region import Region, Space, merged
+from .protected import related_columns, trait_of, with_value
+from .region import Region, merged
+from .space import Space
 from .variables import meanings, variables_of
 
 if TYPE_CHECKING:
@@ -84,13 +86,18 @@ class Regions(Sequence[Region]):
 
     def changes(self, data: Any, to: Any) -> NDArray[np.bool_]:
         """True for each applicant whom some region puts on the other side from the value `to`."""
-        atoms, target = self.space.atoms(data), self.space.identity_of(to)
+        atoms = self.space.atoms(data)
+        if len(self.space.diagram.protected) > 1 or self.field != "group" and "group" in self.space.meant:
+            targets = self.space.atoms(with_value(as_frame(data), self.field, to))[-1]  # Not the same for everyone
+        else:
+            targets = np.full(len(atoms[-1]), self.space.identity_of(to))
         changed = np.zeros(len(atoms[-1]), bool)
         for cell in cells(self.space.diagram, atoms):
             if not len(cell.rows):
                 break
-            opposite = cell.denied if cell.approved >> target & 1 else cell.approved
-            changed[cell.rows] = self.space.among(opposite, atoms[-1][cell.rows])
+            own, new = atoms[-1][cell.rows], targets[cell.rows]
+            for before, after in ((cell.approved, cell.denied), (cell.denied, cell.approved)):
+                changed[cell.rows] |= self.space.among(before, own) & self.space.among(after, new)
         return changed
 
     def table(self, limit: int = 100) -> pl.DataFrame:

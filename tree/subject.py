@@ -22,7 +22,7 @@ from .frames import as_frame, as_series
 from .hmda import DECIDED, PROTECTED_COLUMNS
 from .inputs import as_flat, lacks_value, sources
 from .predict import approves
-from .predictors import Node
+from .predictors import Node, SimplePredictor
 from .records import is_hmda, read_hmda
 from .tables import read_table
 
@@ -45,6 +45,8 @@ def _as_decisions(answers: Any, favourable: Any, cutoff: float | None) -> pl.Ser
 
 def _predictor(model: Any, favourable: Any, cutoff: float | None) -> Callable[[Any], pl.Series]:
     """A function from a table of the user's own kind to decisions."""
+    if isinstance(model, SimplePredictor):
+        raise InputError("this predictor decides one loan at a time, not a table: test it with bias_test")
     if not hasattr(model, "predict"):
         if not callable(model):
             raise InputError(f"a model is a tree, a fitted estimator or a function, not {type(model).__name__}")

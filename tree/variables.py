@@ -7,7 +7,7 @@ __all__ = ['Meanings', 'Variable', 'meanings', 'variables_of']
 
 # %% ../nbs/52_variables.ipynb #92a8940e
 from bisect import bisect_left
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from math import ceil, floor, inf, isfinite
 from typing import Any
@@ -31,7 +31,8 @@ class Variable:
     labels: tuple[Any, ...]  # Otherwise: atom i is labels[i]
     others: tuple[Any, ...]  # Labels that the tree never names. Empty if there can be none
     can_be_missing: bool
-    whole: bool  # Whether it is written in whole numbers
+    whole: bool = False  # Whether it is written in whole numbers
+    banded: bool = False  # Whether its labels have an order
 
     @property
     def missing(self) -> int:
@@ -51,14 +52,8 @@ class Variable:
 
     def spans(self, atoms: int) -> list[tuple[float, float]]:
         """A number's atoms as ranges, each above its first end and up to its second."""
-        cuts, found = self.cuts or (), []
-        atoms &= (1 << self.missing) - 1
-        while atoms:
-            beyond = atoms + (atoms & -atoms)  # The carry runs to the end of the lowest run of bits
-            first, last = (atoms & -atoms).bit_length() - 1, (beyond & -beyond).bit_length() - 2
-            found.append((cuts[first - 1] if first else -inf, cuts[last] if last < len(cuts) else inf))
-            atoms &= beyond
-        return found
+        cuts, runs = self.cuts or (), _runs(atoms & (1 << self.missing) - 1)
+        return [(cuts[first - 1] if first else -inf, cuts[last] if last < len(cuts) else inf) for first, last in runs]
 
     def example(self, atoms: int) -> Any:
         """A value in the set, as ordinary as can be."""
@@ -79,10 +74,23 @@ class Variable:
         """The set in words, as alternatives."""
         if self.cuts is not None:
             words = [_span_words(*span, self.whole) for span in self.spans(atoms)]
+        elif self.banded:
+            runs = [
+                (self.labels[first], self.labels[last]) for first, last in _runs(atoms & (1 << len(self.labels)) - 1)
+            ]
+            words = [" to ".join(dict.fromkeys(map(str, ends))) for ends in runs]
         else:
             other = str(self.others[0]) if self.others in ((True,), (False,)) else "any other"
             words = [str(label) for atom, label in enumerate((*self.labels, other)) if atoms >> atom & 1]
         return words + ["missing"] * (atoms >> self.missing)
+
+
+def _runs(atoms: int) -> Iterator[tuple[int, int]]:
+    """The first and last of each run of atoms."""
+    while atoms:
+        beyond = atoms + (atoms & -atoms)  # The carry passes to the end of the lowest run of bits
+        yield (atoms & -atoms).bit_length() - 1, (beyond & -beyond).bit_length() - 2
+        atoms &= beyond
 
 
 def _span_words(above: float, up_to: float, whole: bool) -> str:
@@ -130,17 +138,16 @@ def variables_of(flat: FlatTree, meant: Meanings) -> list[Variable]:
     for name in dict.fromkeys(name for names, _ in meant.values() for name in names):
         fields = [field for field, (names, _) in meant.items() if name in names]
         asks = np.isin(flat.feature, [flat.fields.index(field) for field in fields])
-        can_be_missing = name in fields and bool(
-            (flat.missing_left[flat.feature == flat.fields.index(name)] >= 0).any()
-        )
+        # A Loan's dummies are never missing.
+        can_be_missing = bool((flat.missing_left[asks] >= 0).any()) and (name in fields or not flat.legend.speaks_loan)
         if name in fields and meant[name][1] is None and name in flat.numeric_fields:
             cuts = np.unique(flat.threshold[asks])
             whole = flat.legend.speaks_loan and name in MONEY_FIELDS
             variables.append(Variable(name, tuple(cuts[~np.isnan(cuts)].tolist()), (), (), can_be_missing, whole))
             continue
         named = [*flat.labels.get(name, ()), *(meant[field][1] for field in fields if field != name)]
-        labels = tuple(dict.fromkeys([*(band for band in flat.legend.bands.get(name, ()) if band in named), *named]))
-        variables.append(Variable(name, None, labels, _other_labels(name, labels, flat), can_be_missing, False))
+        labels, banded = tuple(dict.fromkeys([*flat.legend.bands.get(name, ()), *named])), name in flat.legend.bands
+        variables.append(Variable(name, None, labels, _other_labels(name, labels, flat), can_be_missing, banded=banded))
     return variables
 
 
