@@ -26,7 +26,7 @@ def planted(lenders: int, size: int, odds_ratio: float, base_rate: float) -> Res
         return (template + ", points {points:.1%}, ratio {ratio:.1%}").format(**found)
 
     return finding(
-        f"Planted odds ratio {odds_ratio}, {size:,} decisions a lender, base rate {base_rate:.0%}", simulation
+        f"Planted odds ratio {odds_ratio}, {size:,} decisions a lender, base rate {100 * base_rate:g}%", simulation
     )
 
 
