@@ -58,13 +58,15 @@ def _cautions(root: Node, lesson: Lesson) -> list[str]:
     return notes
 
 
-def _check_outputs(file: Path, paths: list[Path | None], model: Path | None) -> None:
+def _check_outputs(file: Path, model: Path | None, plot: Path | None, *others: Path | None) -> None:
     """Find out before training, not after, that a result has nowhere to go."""
-    given = [path.expanduser().resolve() for path in paths if path]
+    given = [path.expanduser().resolve() for path in (model, plot, *others) if path]
     if len({file.expanduser().resolve(), *given}) <= len(given):
         raise InputError("the input and each output need different file names")
     if lost := [path for path in given if not path.parent.is_dir()]:
         raise InputError(f"cannot write {lost[0]}: its folder does not exist")
+    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf", ".jpg", ".jpeg"):
+        raise InputError(f"cannot draw to {plot.name}: end its name in .png, .svg, .pdf or .jpg")
     if model and model.suffix.lower() == ".csv":
         raise InputError(f"four columns cannot hold a trained tree: save it as {model.with_suffix('.json').name}")
 
@@ -152,7 +154,7 @@ def train(
     from tree.evaluation import evaluate
     from tree.pruning import without_idle_splits
 
-    _check_outputs(file, [output, plot, dot, json], output)
+    _check_outputs(file, output, plot, dot, json)
     if not plain_table and is_hmda(file):
         lesson = hmda_lesson(file, target, features or [], with_protected, filters)
     elif filters is not None and filters != Filters():
