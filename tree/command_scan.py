@@ -57,8 +57,8 @@ def _summary(table: pl.DataFrame, rate: float) -> list[str]:
         )
     if estimated:
         lines.append(
-            f"Flagged means an adjusted odds ratio above 1 at a false discovery rate of {100 * rate:g}%, over "
-            f"{table['p_value'].count():,} tests. It marks a gap to examine, and is no finding of discrimination."
+            f"Flagged means an adjusted odds ratio above 1 at a false discovery rate of {100 * rate:g}%, over all "
+            f"tests ({table['p_value'].count():,}). It marks a gap to examine, and is no finding of discrimination."
         )
     return lines
 
@@ -118,7 +118,7 @@ def scan(
     table = scan_batches([rows], by, reference, used, false_discovery_rate)
     names, compared_with = lender_names(source, filters.names), reference_for(rows, by, reference)
     table = _named(table, names)
-    method = f"Odds of denial against {compared_with} applicants. Controls: {', '.join(used) or 'none'}."
+    method = f"Odds of denial by {by}. Reference: {compared_with}. Controls: {', '.join(used) or 'none'}."
     if "credit_score" not in used:
         method += " The credit score is not among them."
     if synthetic := is_synthetic(source):

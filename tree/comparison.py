@@ -137,10 +137,11 @@ def gap_table(labels: pl.Series, results: Floats, confidence: float = 0.95) -> p
     status, compared = field["status"].astype(np.uint8), field["compared"]
     empty = (field["compared_denied"] == 0) & (field["expected"] < 1)
     empty |= (field["compared_denied"] == compared) & (compared - field["expected"] < 1)
-    status[empty] = STATUSES.index("too few to tell")
+    vague = (field["log_low"] < 0) & (field["log_high"] > 0) & (field["log_high"] - field["log_low"] > np.log(1000))
+    status[empty | vague] = STATUSES.index("too few to tell")
     with np.errstate(divide="ignore", invalid="ignore"):
-        adjusted = {name: np.where(empty, np.nan, values) for name, values in _adjusted(field).items()}
-        adjusted["p_value"][empty] = 1.0
+        adjusted = {name: np.where(empty | vague, np.nan, values) for name, values in _adjusted(field).items()}
+        adjusted["p_value"][empty | vague] = 1.0
         raw = _raw(
             np.where(status == STATUSES.index("reference"), np.nan, denied),
             size,

@@ -69,6 +69,9 @@ def scan_batches(
     return ranked.select(*leading, pl.exclude(leading))
 
 # %% ../nbs/45_scan.ipynb #e453f86b
+_EDGE = 20  # One wild estimate must not flatten the rest
+
+
 def funnel_plot(
     scan: pl.DataFrame,  # From `scan_lenders`
     group: Any = None,  # None draws a panel for each group that has an estimate, up to twelve
@@ -79,7 +82,10 @@ def funnel_plot(
     """Lenders' adjusted odds ratios against their precision."""
     from tree.style import new_figure, plain
 
-    by, estimated = scan.columns[1], scan.drop_nulls("odds_ratio")
+    by, estimated = (
+        scan.columns[1],
+        scan.drop_nulls("odds_ratio").with_columns(pl.col("odds_ratio").clip(1 / _EDGE, _EDGE)),
+    )
     if group is not None and group not in scan[by].to_list():
         raise unknown("group", group, scan[by].unique(maintain_order=True), where="the scan")
     sizes = estimated.group_by(by).len().sort("len", by, descending=[True, False])
@@ -96,6 +102,8 @@ def funnel_plot(
         shown = estimated["odds_ratio"].filter(estimated[by].is_in(groups, nulls_equal=True)).to_numpy()
         panels[0].set_ylim(shown.min(initial=0.3) / 1.3, shown.max(initial=3.5) * 1.3)
         ratio_axis(panels[0].yaxis)
+        if np.isin(shown, (1 / _EDGE, _EDGE)).any():
+            figure.suptitle(f"Ratios beyond {_EDGE} or 1/{_EDGE} are drawn there.", x=0.99, ha="right", size=8)
         figure.legend(
             *panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False, fontsize=9
         )
