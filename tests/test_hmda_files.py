@@ -156,7 +156,7 @@ def test_mixed_files_add_up_and_convert(data, tmp_path):
 
 def test_a_converted_table_of_format_1_still_opens(tmp_path):
     stored = {"action": [3], "amount": [205000.0], "sex": pl.Series(["Female"], dtype=pl.Enum(["Female"]))}
-    about = '{"version": 1, "sources": ["a.csv"], "filers": {}}'
+    about = '{"version": 1, "sources": [["a.csv", 100]], "filers": {}}'
     pl.DataFrame(stored).write_parquet(tmp_path / "old.parquet", metadata={"fairtree": about})
     assert read_hmda(tmp_path / "old.parquet", list(stored)).rows() == [(3, 205000, "Female")]
 

@@ -69,7 +69,7 @@ class _RowParser:
         remaining, delimiter, self.unfinished = iter(lines), self.delimiter, []
         for line in remaining:
             if '"' in line:
-                reader = csv.reader(chain([line], remaining), delimiter=delimiter, strict=True)
+                reader = csv.reader(chain([line], remaining), delimiter=delimiter, strict=self.row_number >= self.skip)
                 try:
                     row = next(reader)
                 except csv.Error as error:

@@ -75,7 +75,12 @@ def number(
     return read
 
 
-def band(name: str, decimal_mark: str | None) -> Callable[[str], str | None]:
+def band(
+    name: str,
+    decimal_mark: str | None,
+    *,
+    exact: bool = True,  # Is the file a lender's own, with exact numbers?
+) -> Callable[[str], str | None]:
     """A reader of a field that is a band in public files and a number in a lender's own."""
     labels, floors = list(BANDS[name]), list(BANDS[name].values())
     spellings = {label: label for label in labels}
@@ -88,6 +93,8 @@ def band(name: str, decimal_mark: str | None) -> Callable[[str], str | None]:
             return spellings[text]
         if (value := read_number(text)) is None:
             return None
+        if 0 < value < 1 and not exact:
+            raise ValueError("looks like a percentage that a spreadsheet stored as a fraction. Write 45% as 45")
         if value < floors[0]:
             raise ValueError(f"is below {floors[0]}, the least that this column can hold")
         return labels[bisect_right(floors, value) - 1]
@@ -106,7 +113,11 @@ def state(text: str) -> str | None:
     return postal if postal in _FIPS else None
 
 
-def digits(width: int) -> Callable[[str], str | None]:
+def digits(
+    width: int,
+    *,
+    least: int = 1,  # Smaller numbers, other than 0, are only part of a code
+) -> Callable[[str], str | None]:
     """A reader of an identifier that has a fixed number of digits."""
 
     def read(text: str) -> str | None:
@@ -114,7 +125,7 @@ def digits(width: int) -> Callable[[str], str | None]:
             return None
         exact = re.fullmatch(r"(\d)[.,](\d+)e\+?(\d\d?)", text)
         value = int(exact[1] + exact[2]) if exact and len(exact[2]) == int(exact[3]) else _whole(text)
-        if value is None or value >= 10**width:
+        if value is None or value >= 10**width or 0 < value < least:
             cause = ": a spreadsheet has rounded it. Use the original file" if exact else ""
             raise ValueError(f"is not a code of {width} digits{cause}")
         return f"{value:0{width}d}" if value else None

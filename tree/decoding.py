@@ -36,7 +36,7 @@ class HmdaSheet:
 
     def __init__(self, sheet: Sheet) -> None:
         if not sheet.head:
-            raise InputError(f"{sheet.name} is empty")
+            raise NotLoansError(f"{sheet.name} is empty")
         try:
             layout = recognise(sheet.head, sheet.delimiter)
         except InputError as error:
@@ -70,7 +70,8 @@ class HmdaSheet:
         """A column for each recipe, batch by batch. One that is None gives a column of None."""
         layout, rows = self.layout, 0
         # Whatever was asked for, these show that a row is a loan record, and in the units that we take it to be in.
-        record_id = read(layout, "record_id", code({2: "Loan"}, required=True))
+        official = "record_id" in layout.headings[:1] and "record_id" not in self.sheet.head[0]
+        record_id = read(layout, "record_id", code({2: "Loan"}, required=True)) if official else None
         checks = [recipe for recipe in (record_id, self.recipes.get("year")) if recipe]
         positions = sorted(set().union(*(_positions(recipe) for recipe in (*wanted, *checks) if recipe))) or [0]
         width = len(layout.headings)

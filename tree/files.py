@@ -91,9 +91,7 @@ def zip_member(members: list[File], name: str, *, where: StrPath) -> File:
 def _files_in(path: Path) -> list[File]:
     if path.is_dir():
         entries = sorted(entry for entry in path.rglob("*") if looks_like_data(entry.relative_to(path).as_posix()))
-        files = [file._replace(listed=True) for entry in entries if entry.is_file() for file in _files_in(entry)]
-        _refuse_unpacked_copies(files)
-        return files
+        return [file._replace(listed=True) for entry in entries if entry.is_file() for file in _files_in(entry)]
     if path.is_file():
         if path.suffix.lower() == ".zip":
             return [file for file in zip_members(path) if file.member and looks_like_data(file.member.filename)]
@@ -106,11 +104,17 @@ def _files_in(path: Path) -> list[File]:
     raise FileNotFoundError(errno.ENOENT, "No such file or folder", str(path))
 
 
-def _refuse_unpacked_copies(files: list[File]) -> None:
-    packed = {(Path(file.member.filename).name, file.member.file_size): file for file in files if file.member}
+def _refuse_copies(files: list[File]) -> None:
+    zipped = {(Path(file.member.filename).name, file.member.file_size): file for file in files if file.member}
+    gzipped = {file.path.resolve().with_suffix(""): file for file in files if file.suffix == ".gz" and not file.member}
+    seen: dict[Path, File] = {}
     for file in files:
-        if not file.member and (twin := packed.get((file.path.name, file.stored_size))):
-            raise InputError(f"{file.name} is {twin.name} unpacked, so its rows would count twice. Name one of them")
+        twin = seen.setdefault(Path(file.name).resolve(), file)
+        if twin is not file and (file.listed or twin.listed):
+            raise InputError(f"{file.name} is given by way of two paths, so its rows would count twice")
+        packed = zipped.get((file.path.name, file.stored_size)) or gzipped.get(file.path.resolve())
+        if packed and file.listed and not file.member:
+            raise InputError(f"{file.name} is {packed.name} unpacked, so its rows would count twice. Name one of them")
 
 
 def list_files(source: StrPath | Iterable[StrPath]) -> list[File]:
@@ -124,6 +128,7 @@ def list_files(source: StrPath | Iterable[StrPath]) -> list[File]:
         if not found:
             raise InputError(f"{path} holds no file that ends in {', '.join(_READABLE)}")
         files += found
+    _refuse_copies(files)
     return files
 
 # %% ../nbs/000c_files.ipynb #12f5cd98

@@ -165,5 +165,6 @@ PRICE_COLUMNS = (
 )  # fmt: skip
 AFTER_DECISION_COLUMNS = (
     "action", "purchaser", "hoepa", "initially_payable", *(f"denial_reason_{slot}" for slot in (1, 2, 3, 4)),
+    "preapproval",  # From 2018 a denied request is action 7, so "Requested" is never a denial
     *PRICE_COLUMNS, *(f"{name}_exempt" for name in PRICE_COLUMNS),
 )  # fmt: skip

@@ -143,14 +143,22 @@ def _layout(name: str, headings: Sequence[str], *, old: bool, header_rows: int =
     return Layout(name, old, tuple(headings), positions, header_rows)
 
 # %% ../nbs/00b_layouts.ipynb #8023128a
-def _by_header(header: Sequence[str]) -> Layout | None:
+def _by_header(rows: Sequence[Sequence[str]]) -> Layout | None:
+    header = rows[0]
     names = {field_name(heading) for heading in header}
-    if "respondent_name" in names or not names & (_NEW_NAMES | _OLD_NAMES) - {"lei", "income", "city", "zip_code"}:
-        return None
+    if not names & {"action_taken", "action_taken_name", "action_type"}:
+        # Lists of lenders share a few names with loan files. So does our own table, whose income is in dollars.
+        other_kind = names & {"respondent_name", "action", "amount", "group", "lender", "year"}
+        if other_kind or not names & (_NEW_NAMES | _OLD_NAMES) - {"lei", "income", "city", "zip_code"}:
+            return None
     old = bool(names & {"as_of_year", "loan_amount_000s", "applicant_income_000s", "respondent_id", "action_type"})
     if old and names & {"lei", "debt_to_income_ratio"} and "loan_amount" in names:
         raise InputError("it mixes columns from before and after 2018, so the unit of loan_amount is unknown")
-    old = old or len(names & _OLD_NAMES - _NEW_NAMES) > len(names & _NEW_NAMES - _OLD_NAMES)
+    only_new = names & _NEW_NAMES - _OLD_NAMES
+    first = dict(zip(map(field_name, header), rows[1] if len(rows) > 1 else [], strict=False))
+    if re.match(r"\s*20(0\d|1[0-7])\b", first.get("activity_year", "")):  # The Data Browser's 2017 file has these too
+        old = old or only_new <= {"activity_year", "loan_amount", "income", "census_tract"}
+    old = old or len(names & _OLD_NAMES - _NEW_NAMES) > len(only_new)
     official = {
         "Data Browser": DATA_BROWSER,
         "snapshot": SNAPSHOT,
@@ -216,4 +224,4 @@ def recognise(
         trimmed = layout or _by_shape([row[:-1] for row in rows], delimiter)
         if trimmed and {len(row) for row in loans} == {len(trimmed.headings) + 1}:
             return trimmed._replace(headings=(*trimmed.headings, ""))
-    return layout or _by_header(rows[0])
+    return layout or _by_header(rows)

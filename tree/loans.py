@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from . import cells, hmda
-from .batches import TextSheet
+from .batches import Sheet, TextSheet
 from .columns import Column
 from .decoding import HmdaSheet, hmda_sheets
 from .errors import InputError, unknown
@@ -21,6 +21,7 @@ from .layouts import field_name
 from .output import progress
 from .reader import ZippedCSVReader
 from .recipes import Read, Recipe, derive
+from .sheets import DictSheet
 
 # %% ../nbs/01_loan_bank.ipynb #b5981ea5
 LOAN_FIELDS = ("amount", "purpose", "race", "sex", "income", "decision")
@@ -86,10 +87,13 @@ def _recipe(loans: HmdaSheet, field: str) -> Recipe:
 
 
 def _columns(reader: ZippedCSVReader, fields: Sequence[str]) -> Iterator[list[Column]]:
-    files = reader.tables(".csv", ".txt")
-    sheets = list(hmda_sheets(map(TextSheet, files), listed=len(files) > 1))
+    if getattr(reader.rows, "__func__", None) is ZippedCSVReader.rows:
+        tables: list[Sheet] = [TextSheet(file) for file in reader.tables(".csv", ".txt")]
+    else:  # Someone's own reader, whose rows may differ from its files'
+        tables = [sheet for sheet in [DictSheet("the reader", reader.rows())] if sheet.head]
+    sheets = list(hmda_sheets(tables, listed=len(tables) > 1))
     wanted = [[_recipe(loans, field) for field in fields] for loans in sheets]
-    with progress("Reading loans", sum(file.stored_size for file in files)) as advance:
+    with progress("Reading loans", sum(table.stored_size for table in tables)) as advance:
         for loans, recipes in zip(sheets, wanted, strict=True):
             yield from loans.decode(recipes, advance)
 
@@ -126,4 +130,4 @@ class Bank:
                 field: Column(values, codes[rows]) for field, (values, codes) in zip(LOAN_FIELDS, batch, strict=True)
             }
         if self.name not in names:
-            raise unknown("bank", self.name, sorted(names), where=str(self.reader.path))
+            raise unknown("bank", self.name, sorted(names), where=str(getattr(self.reader, "path", "")))

@@ -146,10 +146,11 @@ def _real_metro(code: str | None) -> str | None:
 
 def _identities(layout: Layout) -> Recipes:
     state, county = read(layout, "state_code", cells.state), read(layout, "county_code", cells.digits(5))
-    tract = read(layout, "census_tract", cells.old_tract if layout.old else cells.digits(11))
+    tract = read(layout, "census_tract", cells.old_tract if layout.old else cells.digits(11, least=10**9))
     lender = read(layout, "lei", cells.lender_id)
+    county = derive(cells.full_county, state, county) or read(layout, "county_code", cells.digits(5, least=1000))
     if layout.old:
-        county = derive(cells.full_county, state, county)
+        county = county if state else None
         tract = derive(cells.full_tract, county, tract)
         agency = read(layout, "agency_code", cells.code(OLD_CODES["agency"], OLD_LABELS["agency"], required=True))
         respondent = read(layout, "respondent_id", cells.lender_id)
@@ -181,13 +182,12 @@ def _quantities(layout: Layout, mark: Mark) -> Recipes:
         return None if position is None else Read(position, lambda text: text.strip().lower() in spellings)
 
     population = number("tract_population", not_numbers=[0])
+    ratio = cells.band("debt_to_income", mark("debt_to_income_ratio"), exact="uli" in layout.positions)
     minority = number("tract_minority_population_percent", most=100)
     found = {
         "amount": number("loan_amount", unit=1000 if layout.old else 1),
         "income": number("income", unit=1000),
-        "debt_to_income": read(
-            layout, "debt_to_income_ratio", cells.band("debt_to_income", mark("debt_to_income_ratio"))
-        ),
+        "debt_to_income": read(layout, "debt_to_income_ratio", ratio),
         "units": read(layout, "total_units", cells.band("units", mark("total_units"))),
         "tract_population": population,
         "tract_minority_percent": derive(_known_share, minority, population) or minority,

@@ -19,7 +19,7 @@ from .columns import combine
 from .decoding import HmdaSheet, NotLoansError, hmda_sheets
 from .errors import InputError, unknown
 from .files import list_files
-from .layouts import recognise
+from .layouts import field_name, recognise
 from .output import StrPath, progress
 from .recipes import COLUMNS
 from .sheets import FrameSheet, open_sheets
@@ -46,6 +46,8 @@ _INSTEAD = {
 def _is_canonical(sheet: FrameSheet) -> bool:
     ours = set(sheet.head[0]) & set(COLUMNS)
     others = [name for name in sheet.head[0] if name not in ours]
+    if "action_taken" in map(field_name, others) and "amount" not in ours:
+        return False
     if "action" in ours:
         return sheet.frame.collect_schema()["action"].is_numeric() and len(ours) > (sheet.file is not None)
     return bool(ours) and not (others and (sheet.file or recognise([others])))
@@ -60,6 +62,10 @@ def _parts(sheets: Sequence[Sheet], *, listed: bool) -> Iterator["HmdaSheet | St
         yield from hmda_sheets(sheets, listed=listed or len(sheets) > 1)
 
 
+def _fingerprint(sheet: Sheet) -> tuple[str, int]:
+    return Path(sheet.name).name, sheet.stored_size
+
+
 class Records:
     """The loan tables behind a source."""
 
@@ -69,8 +75,7 @@ class Records:
             files = list_files(paths)
             self.name, self.stored_size = ", ".join(map(str, paths)), sum(file.stored_size for file in files)
             self.parts = [part for file in files for part in _parts(open_sheets(file), listed=file.listed)]
-            if any(file.listed for file in files):
-                self._refuse_converted_copies()
+            self._refuse_converted_copies()
         else:
             import polars as pl
 
@@ -85,10 +90,11 @@ class Records:
         self.columns = [name for name in {**COLUMNS, **found} if name in found]
 
     def _refuse_converted_copies(self) -> None:
-        originals = {Path(part.sheet.name).name: part for part in self.parts if isinstance(part, HmdaSheet)}
+        originals = {_fingerprint(part.sheet): part for part in self.parts}
         for part in self.parts:
-            for name in originals.keys() & ([] if isinstance(part, HmdaSheet) else part.about.get("sources", [])):
-                twin = originals[name].sheet.name
+            sources = [] if isinstance(part, HmdaSheet) else part.about.get("sources", [])
+            for key in originals.keys() & map(tuple, sources):
+                twin = originals[key].sheet.name
                 raise InputError(f"{part.sheet.name} was converted from {twin}, so rows would count twice. Name one")
 
     def choose(self, columns: Sequence[str] | str | None) -> list[str]:
@@ -104,12 +110,13 @@ class Records:
                 raise InputError(f"{part.sheet.name} has no column {wanted}, so its decisions are unknown")
         for name in [] if columns is None else names:
             if name not in self.columns:
-                raise self._lacking(name)
+                raise self.lacking(name)
         if not names:
             raise InputError("no column was asked for")
         return names
 
-    def _lacking(self, name: str) -> InputError:
+    def lacking(self, name: str) -> InputError:
+        """The error for a column that the source cannot supply."""
         if name not in COLUMNS:
             return unknown("column", name, self.columns, where=self.name)
         part = self.parts[0]
@@ -175,9 +182,12 @@ def hmda_counts(source: Source, columns: Sequence[str]) -> "pl.DataFrame":
             else:
                 counts = part.counts(names)
                 if len(records.parts) == 1:
+                    for name in set(names) & set(ALWAYS):
+                        if 0 < counts.height == counts[name].null_count():  # Only a placeholder for what a file lacked
+                            raise records.lacking(name)
                     return counts
                 tally.update({row[:-1]: row[-1] for row in counts.iter_rows()})
-                advance(part.sheet.file.stored_size if part.sheet.file else 0)
+                advance(part.sheet.stored_size)
     schema = {name: SCHEMA.get(name) for name in names} | {"rows": pl.Int64()}
     return pl.DataFrame([(*values, count) for values, count in tally.items()], schema=schema, orient="row")
 
@@ -236,5 +246,5 @@ def convert(source: Source, path: StrPath) -> int:  # The number of rows
         raise InputError(f"cannot convert to {path}: the name must end in .parquet")
     if any(Path(part.sheet.name).resolve() == Path(path).expanduser().resolve() for part in records.parts):
         raise InputError(f"{path} is also an input. Choose another name, so that it is not overwritten")
-    sources = [Path(part.sheet.name).name for part in records.parts]
+    sources = [_fingerprint(part.sheet) for part in records.parts]
     return save_table(hmda_batches(records), path, sources=sources, filers=filer_names(source))

@@ -42,20 +42,37 @@ def _usual_width(rows: Iterable[Sequence[str]]) -> tuple[int, int]:
 def find_delimiter(text: str) -> str:
     """The separator that makes the first rows most alike."""
     present = [delimiter for delimiter in ",|;\t" if delimiter in text]
+    if present == [";"] and ";" not in text.partition("\n")[0] and text.count(";") == text.count("; "):
+        return ","  # One column of prose
     return max(present, key=lambda delimiter: _usual_width(first_rows(text, delimiter)), default=",")
 
 # %% ../nbs/000f_spelling.ipynb #f34294c4
+def _words_and_numbers(row: Sequence[str]) -> tuple[int, int]:
+    filled = [cell for cell in row if cell.strip()]
+    numbers = sum(bool(re.fullmatch(r"[-+\d., ]+", cell)) for cell in filled)
+    return len(filled) - numbers, numbers
+
+
 def count_title_rows(rows: Sequence[Sequence[str]]) -> int:
     """How many of the first rows are titles or blank."""
-    _, width = _usual_width(rows)
-    for position, row in enumerate(rows):
-        filled = [cell for cell in row if cell.strip()]
-        numbers = sum(bool(re.fullmatch(r"[-+\d., ]+", cell)) for cell in filled)
-        stops_short = len(row) < width or not row[-1].strip()
-        is_title = 2 * len(filled) <= width and len(filled) <= 8 and stops_short and numbers <= (len(filled) > 1)
-        if filled and not is_title:
-            return position
-    return len(rows)
+    filled = [sum(map(bool, map(str.strip, row))) for row in rows]
+    if not any(filled):
+        return len(rows)
+    first, (_, width) = next(place for place, count in enumerate(filled) if count), _usual_width(rows)
+    usual = sorted(count for row, count in zip(rows, filled, strict=True) if count and len(row) == width)
+
+    def is_short(place: int) -> bool:
+        row, count = rows[place], filled[place]
+        return not count or (count <= min(usual[len(usual) // 2] / 2, 8) and (len(row) < width or not row[-1].strip()))
+
+    start = next((place for place in range(first, len(rows)) if not is_short(place)), first)
+    titles = [_words_and_numbers(row) for row in rows[first:start]]
+    words, numbers = _words_and_numbers(rows[start])
+    if not numbers:  # A header
+        return start
+    if words + numbers >= 15:
+        return start if all(title_words >= title_numbers for title_words, title_numbers in titles) else first
+    return start if words and all(sum(title) <= 1 for title in titles) else first
 
 # %% ../nbs/000f_spelling.ipynb #2546fc73
 _SPELLINGS = {

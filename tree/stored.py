@@ -50,6 +50,8 @@ class StoredTable:
             column = pl.col(name).fill_nan(None) if found[name].is_float() else pl.col(name)
             if name not in SCHEMA or found[name] == SCHEMA[name]:
                 return column
+            if found[name].is_float() and SCHEMA[name] == pl.Int64:  # By way of text, 3.7 fails and does not become 3
+                column = column.cast(pl.String).str.strip_suffix(".0")
             return (column.cast(pl.String) if isinstance(SCHEMA[name], pl.Enum) else column).cast(SCHEMA[name])
 
         return self.sheet.frame.select(map(conformed, names))
@@ -78,7 +80,7 @@ def save_table(
     batches: Iterable[pl.DataFrame],  # At least one, though it may be empty
     path: StrPath,
     *,
-    sources: Sequence[str],
+    sources: Sequence[tuple[str, int]],  # Each file's name and size
     filers: dict[str, str],
 ) -> int:  # The number of rows
     """Write canonical batches as one Parquet file."""

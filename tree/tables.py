@@ -13,7 +13,7 @@ import polars as pl
 
 from .batches import Sheet
 from .cells import MISSING
-from .errors import InputError
+from .errors import InputError, unknown
 from .layouts import field_name
 from .output import StrPath, progress, replacing
 from .sheets import FrameSheet, naming_damage, one_sheet
@@ -70,7 +70,7 @@ def _typed(cells: pl.Series, sheet: Sheet, row_numbers: pl.Series) -> pl.Series:
     return numbers.cast(pl.Int64) if whole else numbers
 
 # %% ../nbs/00g_tables.ipynb #f35c60ef
-def _from_text(sheet: Sheet) -> pl.DataFrame:
+def _from_text(sheet: Sheet, wanted: set[str] | None) -> pl.DataFrame:
     headings = _headings(sheet)
     heading, count = Counter(headings).most_common(1)[0]
     if count > 1:
@@ -89,13 +89,15 @@ def _from_text(sheet: Sheet) -> pl.DataFrame:
         unique = (table.to_series(table.row(-1).index(label)) == label).sum() == 1
         if unique and field_name(label) in ("total", "totals", "grand_total", "sum"):
             raise InputError(f"{sheet.name}, row {row_numbers[-1]} is a row of totals, not a record. Delete it")
-    return pl.DataFrame([_typed(column, sheet, row_numbers) for column in table])
+    return pl.DataFrame(
+        [_typed(column, sheet, row_numbers) for column in table if wanted is None or field_name(column.name) in wanted]
+    )
 
 
 def _is_leftover(column: pl.Series, position: int) -> bool:
     """Is this a saved pandas index, or the empty column that a trailing separator makes?"""
     unnamed = column.name.lower().startswith(("unnamed: ", "__index_level_"))
-    is_index = (position < 2 or column.name.startswith("__")) and column.null_count() == 0
+    is_index = (position < 2 or column.name.startswith("__")) and column.dtype.is_integer() and column.is_unique().all()
     return unnamed and (is_index or column.null_count() == len(column))
 
 
@@ -103,13 +105,18 @@ def read_table(
     path: StrPath,  # A .csv, .txt, .gz, .parquet or .xlsx file, a zip of one, or `archive.zip/member.csv`
     *,
     names: Iterable[str] = (),  # A heading that differs from one of these only in case or spacing is renamed to it
+    only_named: bool = False,  # Leave other columns out, so that a fault in one of them does not matter
 ) -> pl.DataFrame:
     """Any table with a header, as a frame."""
-    sheet = one_sheet(path)
+    sheet, names = one_sheet(path), list(names)
+    wanted = set(map(field_name, names)) if only_named else None
+    for name in names if only_named else []:
+        if field_name(name) not in map(field_name, _headings(sheet)):
+            raise unknown("column", name, _headings(sheet), where=sheet.name)
     with naming_damage(sheet.name):
-        table = sheet.frame.collect().fill_nan(None) if isinstance(sheet, FrameSheet) else _from_text(sheet)
+        table = sheet.frame.collect().fill_nan(None) if isinstance(sheet, FrameSheet) else _from_text(sheet, wanted)
     table = table.drop(column.name for position, column in enumerate(table) if _is_leftover(column, position))
-    return respell(table, list(names))
+    return respell(table, names)
 
 
 def respell(table: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
