@@ -27,7 +27,7 @@ Answer = TypeVar("Answer")
 
 @contextmanager
 def connected(client: Cluster) -> Iterator[Any]:
-    """The user's own client, which is left open, or one made for an address, which is closed afterwards. None for None."""
+    """The user's own client, left open, or one made for an address and closed afterwards. None for None."""
     if client is None:
         yield None
         return
@@ -41,6 +41,7 @@ def connected(client: Cluster) -> Iterator[Any]:
     if not isinstance(client, str) or not client.strip():
         raise InputError(f"expected a Dask client or a scheduler's address, not {client!r:.60}")
     try:
+        distributed.comm.resolve_address(client)  # A client made from a malformed address hangs when Python exits
         opened = distributed.Client(client, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {client}: {error}") from None

@@ -14,7 +14,7 @@ from cyclopts import Parameter
 
 from . import records
 from .counting_sieve import CountingSieve
-from .denials import denial_rates, rates_from_counts
+from .denials import denial_rates, rate_keys, rates_from_counts
 from .options import Filters
 from .terminal import save_json, text_table
 
@@ -54,7 +54,7 @@ def rates(
     if by is None:
         available = records.available_columns(sources)
         by = ["applicant_race" if "group" not in available and "applicant_race" in available else "group"]
-    by = list(dict.fromkeys(by))
+    by = rate_keys(by)
     if filters:
         result = _sifted_rates(sources, by, filters, scheduler)
     else:
