@@ -59,14 +59,22 @@ class Report:
         return sections[key]
 
     def summary(self) -> list[str]:
-        """The report's opening sentences."""
-        further = [item for block in self.opening.blocks if isinstance(block, Bullets) for item in block.items]
+        """A few short paragraphs for a terminal. A model's decisions take the place of the lender's peers."""
+        *lead, limits = self.opening.findings
+        model = [section.findings[:1] for section in self.sections if section.key in ("model_flips", "model_approvals")]
+        if model:
+            lead = [*lead[:2], " ".join(finding for findings in model for finding in findings)]
         notes = [block.text for block in self.opening.blocks if isinstance(block, Note)]
-        return [*[SYNTHETIC] * self.synthetic, *self.opening.findings, *further, *notes]
+        return [*[SYNTHETIC] * self.synthetic, *filter(None, lead), " ".join([*notes, limits])]
 
     def to_dict(self) -> dict[str, object]:
         """Every number on the page, unrounded. Tables are Polars frames."""
-        about = {"format": FORMAT_VERSION, "title": self.title, "synthetic": self.synthetic, "summary": self.summary()}
+        about = {
+            "format": FORMAT_VERSION,
+            "title": self.title,
+            "synthetic": self.synthetic,
+            "summary": self.opening.findings,
+        }
         return {
             **about,
             **self.opening.numbers,
