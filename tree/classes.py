@@ -14,8 +14,9 @@ import polars as pl
 
 from .confusion import as_counts
 from .contrasts import compare
-from .counts import Counts, count_rows, gather, plain_labels
+from .counts import Counts, count_rows, plain_labels
 from .display import WEIGHT_NOTES, Summarised, named, names, p_values, ranged
+from .engine_rows import gather_anywhere
 from .errors import InputError, unknown
 from .estimates import Estimate, as_table, rate, with_intervals
 from .groups import Groups, Weighting, list_groups, tally, weighting_of
@@ -158,7 +159,7 @@ class ClassMetrics(Summarised):
 
 # %% ../nbs/27a_classes.ipynb #47d93631
 def class_metrics(
-    data: Any = None,  # A table, if the other arguments name its columns
+    data: Any = None,  # A table or a Spark, Dask or DuckDB frame, if the other arguments name its columns
     *,
     y_true: Any,
     y_pred: Any,
@@ -171,5 +172,5 @@ def class_metrics(
     """Each class's accuracy, acceptance rate and error rates, optionally by group."""
     if y_true is None or y_pred is None:
         raise InputError("give both the true labels (y_true) and the predictions (y_pred)")
-    counts = count_rows(*gather(data, groups=groups, y_true=y_true, y_pred=y_pred, weights=weights))
+    counts = count_rows(*gather_anywhere(data, groups=groups, y_true=y_true, y_pred=y_pred, weights=weights))
     return ClassMetrics(counts, reference=reference, weighting=weighting, confidence=confidence)

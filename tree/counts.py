@@ -122,7 +122,9 @@ def plain_labels(labels: pl.Series) -> pl.Series:
 def count_rows(rows: pl.DataFrame, grouping: Grouping) -> Counts:
     """Reduce gathered rows to their counts."""
     sums = {"rows": pl.len().cast(pl.Int64)}
-    if "weight" in rows.columns:
+    if "rows" in rows.columns:  # An engine has begun the counting, and each row has the sums of many
+        sums = {name: pl.col(name).sum() for name in ("rows", "weight", "square", "fractional") if name in rows.columns}
+    elif "weight" in rows.columns:
         weight = pl.col("weight")
         sums |= {
             "weight": weight.sum(),

@@ -8,7 +8,7 @@ __all__ = ['GroupMetrics', 'group_metrics']
 # %% ../nbs/26_metrics.ipynb #6ced7326
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,8 +16,9 @@ import polars as pl
 
 from .confusion import Confusion, as_counts, read_confusion
 from .contrasts import GAP_COLUMNS, compare, impact_ratios, odds_gap, widest_gaps
-from .counts import count_rows, gather
+from .counts import count_rows
 from .display import Summarised, decision_notes, gap_tables
+from .engine_rows import gather_anywhere
 from .errors import InputError, unknown
 from .estimates import Estimate, as_table, rate, with_intervals
 from .groups import Weighting
@@ -168,20 +169,26 @@ class GroupMetrics(Summarised):
 
 # %% ../nbs/26_metrics.ipynb #f376ba92
 def _score_counts(rows: pl.DataFrame, confusion: Confusion) -> list[ScoreCounts]:
-    return count_scores(
+    count = partial(
+        count_scores,
         rows["score"].cast(pl.Float64).to_numpy(),
         sides(rows["actual"], confusion.positive)
         if confusion.has_outcomes
         else np.full(len(rows), UNKNOWN, dtype=np.int8),
         confusion.groups.places(rows),
         len(confusion.groups),
-        None if confusion.weighting is None else rows["weight"].to_numpy(),
-        sampling=confusion.weighting == "sampling",
     )
+    sampling = confusion.weighting == "sampling"
+    if "rows" not in rows.columns:
+        return count(None if confusion.weighting is None else rows["weight"].to_numpy(), sampling=sampling)
+    # From an engine, each row has the sums of many applicants.
+    counts = count(rows["rows" if confusion.weighting is None else "weight"].cast(pl.Float64).to_numpy())
+    squares = count(rows["square"].to_numpy()) if sampling else counts
+    return [replace(one, square=other.weight) for one, other in zip(counts, squares, strict=True)]
 
 # %% ../nbs/26_metrics.ipynb #2ead3f1f
 def group_metrics(
-    data: Any = None,  # A table, if the other arguments name its columns
+    data: Any = None,  # A table or a Spark, Dask or DuckDB frame, if the other arguments name its columns
     *,
     groups: Any,  # One column, or several for their intersections
     y_true: Any = None,  # What happened. Without it there are selection rates only
@@ -202,7 +209,7 @@ def group_metrics(
         if scores is not None:
             raise InputError("decisions come from y_pred or from a cutoff on the scores: give one of the two")
         y_pred, scores = None, y_pred
-    rows, grouping = gather(data, groups=groups, y_true=y_true, y_pred=y_pred, scores=scores, weights=weights)
+    rows, grouping = gather_anywhere(data, groups=groups, y_true=y_true, y_pred=y_pred, scores=scores, weights=weights)
     if y_pred is None:
         decisions, cutoff = apply_cutoff(rows["score"], cutoff)
         rows = rows.with_columns(predicted=decisions)
