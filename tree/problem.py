@@ -85,7 +85,8 @@ def sort_into_kinds(
     """The comparisons, each applicant's kind, and which kinds are in each comparison's group and its reference."""
     if len(by) > 1 and not isinstance(reference, Mapping | None):
         raise InputError("with several protected columns, give reference= as a dict from column to group")
-    comparisons, sides, identity, offered = [], [], np.zeros(rows.height, np.int64), []
+    comparisons: list[Comparison] = []
+    sides, identity, offered = [], np.zeros(rows.height, np.int64), []
     for column in by:
         labels = values_of(rows, column)
         base = reference_among(labels, approved, reference.get(column) if isinstance(reference, Mapping) else reference)

@@ -7,6 +7,7 @@ __all__ = ['Regions', 'bias_regions']
 
 # %% ../nbs/53_regions.ipynb #6548eb55
 from collections.abc import Collection, Iterator, Sequence
+from difflib import get_close_matches
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any, overload
@@ -19,6 +20,7 @@ from .diagram import Cell, Diagram, cells
 from .errors import InputError, unknown
 from .frames import as_frame
 from .inputs import as_flat
+from .loan_terms import TEXT_FIELDS
 from .predictors import Node
 from .protected import related_columns, trait_of, with_value
 from .region import Region, merged
@@ -153,6 +155,10 @@ def bias_regions(
         raise InputError(f"a proof needs a Node, not {type(node).__name__}: see from_sklearn, or use flip_test")
     node.legend.require_favourable()
     flat = as_flat(node)
+    for name in flat.fields_read() if flat.legend.speaks_loan else ():
+        close = get_close_matches(name, [*TEXT_FIELDS["race"], *TEXT_FIELDS["sex"]], n=1, cutoff=0.8)
+        if close and not trait_of(name) and name not in close:
+            raise InputError(f"the tree asks about {name!r}, which no loan has. Did you mean {close[0]!r}?")
     meant = meanings(flat, [*dummies, *([] if field in flat.fields else [field])])
     variables = variables_of(flat, meant)
     names = [variable.name for variable in variables]

@@ -53,7 +53,7 @@ def made_alike(own: pl.Series, reference: pl.Series, random: np.random.Generator
     # A number is first only present or missing.
     labels = distinct_labels(both.is_null() if own.dtype.is_numeric() else both)[1].astype(np.intp).reshape(2, -1)
     tickets = [_tickets(side, random) for side in labels]
-    _, kept, matched = np.intersect1d(*tickets, assume_unique=True, return_indices=True)
+    _, kept, matched = np.intersect1d(tickets[0], tickets[1], assume_unique=True, return_indices=True)
     donors = np.full(len(own), -1)
     donors[kept] = matched
     donors[donors < 0] = random.permutation(np.setdiff1d(np.arange(len(own)), matched))
