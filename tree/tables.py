@@ -27,14 +27,14 @@ def _headings(sheet: Sheet) -> list[str]:
     return [heading.strip() or f"Unnamed: {position}" for position, heading in enumerate(sheet.head[0])]
 
 
-def _numbers(text: pl.Series, sheet: Sheet, row_numbers: pl.Series) -> pl.Series | None:
+def _numbers(text: pl.Series, rows: pl.Series, sheet: Sheet, row_numbers: pl.Series) -> pl.Series | None:
     text = text.set(text == "None", None)  # Among words it is a word, and among numbers it is Python's
     mark = sheet.decimal_marks[_headings(sheet).index(text.name)]
     plain = text.cast(pl.Float64, strict=False)
     unread = text.is_not_null() & ~plain.is_finite().fill_null(False)
     if mark != ".":
         unread |= text.str.contains(r"\.\d{3}$").fill_null(False)
-    rare = max(1, (len(text) - text.null_count()) // 50)
+    rare = max(1, text.is_not_null().gather(rows).sum() // 50)
     spelt: dict[str, float] = {}
     strays: dict[str, ValueError] = {}
     for value in text.filter(unread).unique(maintain_order=True):
@@ -48,22 +48,23 @@ def _numbers(text: pl.Series, sheet: Sheet, row_numbers: pl.Series) -> pl.Series
     if spelt or strays:
         numbers = text.replace_strict(spelt, default=None, return_dtype=pl.Float64).zip_with(unread, plain)
     if strays:
-        is_stray = text.is_in(list(strays)).fill_null(False)
+        is_stray = text.is_in(list(strays)).fill_null(False).gather(rows)
         only_ambiguous = all(isinstance(error, AmbiguousNumberError) for error in strays.values())
         if only_ambiguous or (is_stray.sum() <= rare and numbers.n_unique() > 10):
-            value, problem = next(iter(strays.items()))
-            raise sheet.fault(row_numbers.filter(is_stray)[0], text.name, value, f"{problem}, in a column of numbers")
+            value, row_number = text.gather(rows).filter(is_stray)[0], row_numbers.filter(is_stray)[0]
+            raise sheet.fault(row_number, text.name, value, f"{strays[value]}, in a column of numbers")
         return None
     return numbers
 
 
-def _typed(cells: pl.Series, sheet: Sheet, row_numbers: pl.Series) -> pl.Series:
+def _typed(cells: pl.Series, rows: pl.Series, sheet: Sheet, row_numbers: pl.Series) -> pl.Series:
+    """A column's distinct cells in their type. `rows` says which of them each row has."""
     text = cells.set(cells.is_in(_BLANKS), None)
     if text.null_count() == len(text) or text.str.contains(r"^(0\d+|\d{16,})$").any():
         return text
     if text.str.contains("^(?i:true|false)$").all():
         return text.str.len_bytes() == len("true")
-    numbers = _numbers(text, sheet, row_numbers)
+    numbers = _numbers(text, rows, sheet, row_numbers)
     if numbers is None or numbers.null_count() == len(numbers):
         return text
     whole = ((numbers == numbers.floor()) & (numbers.abs() < 2**53)).all()
@@ -75,22 +76,23 @@ def _from_text(sheet: Sheet, wanted: set[str] | None) -> pl.DataFrame:
     heading, count = Counter(headings).most_common(1)[0]
     if count > 1:
         raise InputError(f"{sheet.name} has {count} columns named {heading!r}")
-    frames, row_numbers = [pl.DataFrame(schema=dict.fromkeys(headings, pl.String))], pl.Series(dtype=pl.Int64)
+    cells = [pl.Series(heading, dtype=pl.String) for heading in headings]
+    rows, row_numbers = [pl.Series(dtype=pl.Int32) for _ in headings], pl.Series(dtype=pl.Int64)
     with progress("Reading the table", sheet.stored_size) as advance:
         for batch in sheet.batches(range(len(headings)), width=len(headings), header_rows=1, advance=advance):
-            cells = [
-                pl.Series(values, dtype=pl.String).str.strip_chars().gather(codes) for values, codes in batch.columns
-            ]
-            frames.append(pl.DataFrame(dict(zip(headings, cells, strict=True))))
+            for known, places, (values, codes) in zip(cells, rows, batch.columns, strict=True):
+                places.append(pl.Series(codes + len(known), dtype=pl.Int32))
+                known.append(pl.Series(values, dtype=pl.String).str.strip_chars())
             row_numbers.append(pl.Series(batch.row_numbers, dtype=pl.Int64))
-    table = pl.concat(frames, rechunk=True)
-    if table.height > 1:
-        label = next(cell for cell in table.row(-1) if cell)
-        unique = (table.to_series(table.row(-1).index(label)) == label).sum() == 1
-        if unique and field_name(label) in ("total", "totals", "grand_total", "sum"):
+    if len(row_numbers) > 1:
+        label, places = next((known, places) for known, places in zip(cells, rows, strict=True) if known[places[-1]])
+        totals = label.str.contains("^(?i:(grand )?totals?|sum):?$").gather(places)
+        if totals[-1] and totals.sum() == 1:
             raise InputError(f"{sheet.name}, row {row_numbers[-1]} is a row of totals, not a record. Delete it")
     return pl.DataFrame(
-        [_typed(column, sheet, row_numbers) for column in table if wanted is None or field_name(column.name) in wanted]
+        _typed(known.rechunk(), places, sheet, row_numbers).gather(places)
+        for known, places in zip(cells, rows, strict=True)
+        if wanted is None or field_name(known.name) in wanted
     )
 
 
