@@ -6,7 +6,8 @@ format:
     theme: cosmo
     css: styles.css
     toc: true
-    grid: { body-width: 960px }    html-math-method: mathml # Needs no script from another site
+    grid: { body-width: 960px }
+    html-math-method: mathml # Needs no script from another site
 
 filters: [links.lua]
 

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from .errors import InputError
 from .output import StrPath, replacing
 
 if TYPE_CHECKING:
@@ -67,5 +68,8 @@ def save_json(value: object, path: StrPath) -> None:
 
 def save_plot(figure: "Figure", path: StrPath) -> None:
     """Write a figure in the format that the file's ending names."""
+    ending = Path(path).suffix[1:].lower() or "png"
+    if ending not in ("png", "svg", "pdf", "jpg", "jpeg"):
+        raise InputError(f"cannot write {path}: a plot's name ends in .png, .svg, .pdf or .jpg")
     with replacing(path) as scratch:
-        figure.savefig(scratch, format=Path(path).suffix[1:] or "png", dpi=150)
+        figure.savefig(scratch, format=ending, dpi=150)
