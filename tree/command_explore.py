@@ -11,9 +11,9 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from .errors import InputError, unknown
+from .command_metrics import read_columns
+from .errors import InputError
 from .explorer import ThresholdExplorer
-from .tables import read_table
 from .terminal import printable, save_json, save_plot
 
 # %% ../nbs/86_command_explore.ipynb #9fef2db6
@@ -22,16 +22,13 @@ JSON_VERSION = 1
 
 def _read_applicants(file: Path, columns: dict[str, str | None]) -> tuple[dict[str, Any], list[str]]:
     """The explorer's arguments from the named columns of a file, and notes on what was left out."""
-    table = read_table(file, names=filter(None, (columns | {"groups": columns["groups"] or "group"}).values()))
+    table = read_columns(file, columns.values(), optional=[] if columns["groups"] else ["group"])
     notes = []
     if columns["groups"] is None and "group" in table.columns:
         columns = columns | {"groups": "group"}
     elif columns["groups"] is None:
         notes.append("There is no column named group, so everyone is in one population. Name one with --group.")
     named = {key: name for key, name in columns.items() if name is not None}
-    for name in named.values():
-        if name not in table.columns:
-            raise unknown("column", name, table.columns, where=file.name)
     needed = list(dict.fromkeys(name for key, name in named.items() if key != "groups"))
     complete = table.drop_nulls(needed)
     if complete.is_empty():

@@ -17,7 +17,9 @@ from cyclopts import Parameter
 from .classes import ClassMetrics, class_metrics
 from .errors import InputError, unknown
 from .groups import Weighting
+from .layouts import field_name
 from .metrics import GroupMetrics, group_metrics
+from .sheets import one_sheet
 from .tables import read_table
 from .terminal import save_json, save_plot
 
@@ -26,9 +28,11 @@ JSON_VERSION = 1
 
 
 def read_columns(file: Path, needed: Iterable[str | None], optional: Iterable[str] = ()) -> pl.DataFrame:
-    """A file's table, which must have values in the needed columns."""
-    names = [name for name in needed if name is not None]
-    table = read_table(file, names=[*names, *optional])
+    """The needed columns of a file, which must have values, and those of the optional ones that it has."""
+    names, optional = [name for name in needed if name is not None], list(optional)
+    headings = set(map(field_name, one_sheet(file).head[0])) if optional else set()
+    present = [name for name in optional if field_name(name) in headings]
+    table = read_table(file, names=[*names, *present], only_named=True)
     for name in names:
         if name not in table.columns:
             raise unknown("column", name, table.columns, where=file.name)
