@@ -1,6 +1,7 @@
 """Group metrics against the R package, fairlearn and scikit-learn, and on the inputs that trip such libraries."""
 
 import json
+import pickle
 import subprocess
 import sys
 
@@ -324,3 +325,10 @@ def test_command_takes_intersections_and_classes(fairtree, tmp_path):
     assert fairtree("metrics", "jobs.csv", "--classes", *options, "--json", "m.json").returncode == 0
     saved = json.loads((tmp_path / "m.json").read_text())
     assert (saved["reference"], [row["accuracy"] for row in saved["by_class"]]) == ("x / f", [1, 0, 1])
+
+
+def test_a_result_can_be_sent_to_another_process():
+    found = group_metrics(y_true=[1, 0, 1, 0], scores=[0.9, 0.2, 0.4, 0.3], groups=list("aabb"))
+    copy = pickle.loads(pickle.dumps(found))
+    assert copy.difference("tpr") == 1
+    assert copy.widest.equals(found.widest)

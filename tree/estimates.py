@@ -8,6 +8,7 @@ __all__ = ['Estimate', 'divide', 'as_table', 'with_intervals', 'rate', 'correlat
 # %% ../nbs/23_estimates.ipynb #1966018e
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ class Estimate:
     """A measure's values, with the groups along the last axis."""
 
     value: Floats
-    interval: Callable[[float], tuple[Floats, Floats]]  # From a confidence to the low and high ends
+    interval: Callable[[float], tuple[Floats, Floats]]  # From a confidence to the ends. No closure, so it pickles
     sample: tuple[Floats, Floats] | None = None  # For a rate: the count and total that it is worth as evidence
     has_ratio: bool = True  # False for a measure whose ideal is 0
 
@@ -49,6 +50,10 @@ def with_intervals(estimates: Mapping[str, Estimate], confidence: float) -> dict
     return columns
 
 # %% ../nbs/23_estimates.ipynb #83b64ba0
+def _rate_ends(count: Floats, total: Floats, confidence: float) -> tuple[Floats, Floats]:
+    return wilson(count, total, confidence=confidence)
+
+
 def rate(
     hits: Floats,  # Weight, then what it adds to a variance, along the first axis
     misses: Floats,  # The same
@@ -62,7 +67,7 @@ def rate(
             total**2 / np.fmax(divide(squares, value * (1 - value)), divide(hits[1] + misses[1], total > 0))
         )
         count = np.nan_to_num(value * total)
-    return Estimate(value, lambda confidence: wilson(count, total, confidence=confidence), (count, total))
+    return Estimate(value, partial(_rate_ends, count, total), (count, total))
 
 # %% ../nbs/23_estimates.ipynb #a77ae56c
 def _mcc(tn: Floats, fp: Floats, fn: Floats, tp: Floats) -> Floats:
@@ -81,9 +86,9 @@ def correlation(cells: Floats) -> Estimate:  # Weight and variance, by TN, FP, F
     slopes -= centre / 2 * (1 / rows[[0, 0, 1, 1]] + 1 / columns[[0, 1, 0, 1]])
     centre = np.clip(centre, -1 + 1e-15, 1 - 1e-15)
     error = np.sqrt((slopes**2 * squares).sum(axis=0)) / (1 - centre**2)
+    return Estimate(value, partial(_mcc_ends, value, centre, error))
 
-    def interval(confidence: float) -> tuple[Floats, Floats]:
-        middle, reach = np.arctanh(centre), critical_value(confidence) * error
-        return np.minimum(np.tanh(middle - reach), value), np.maximum(np.tanh(middle + reach), value)
 
-    return Estimate(value, interval)
+def _mcc_ends(value: Floats, centre: Floats, error: Floats, confidence: float) -> tuple[Floats, Floats]:
+    middle, reach = np.arctanh(centre), critical_value(confidence) * error
+    return np.minimum(np.tanh(middle - reach), value), np.maximum(np.tanh(middle + reach), value)

@@ -8,6 +8,7 @@ __all__ = ['FEWEST_FOR_DELONG', 'ScoreCounts', 'count_scores', 'pool_scores', 'a
 # %% ../nbs/24_scores.ipynb #14f147d1
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -105,20 +106,20 @@ def _newcombe(auc: Floats, negatives: Floats, positives: Floats, z: float) -> Fl
     return search_ends(slack, auc, np.array([0.7 * auc, 0.7 * auc + 0.3]), (0, 1))
 
 
+def _auc_ends(delong: Floats, confidence: float) -> tuple[Floats, Floats]:
+    (auc, variance, negatives, positives), z = delong, critical_value(confidence)
+    few = (np.minimum(negatives, positives) < FEWEST_FOR_DELONG) | (variance < 1e-24)
+    odds = np.exp(np.minimum(z * divide(np.sqrt(variance), auc * (1 - auc)), 700))
+    ends = np.array([auc / (auc + (1 - auc) * odds), auc / (auc + (1 - auc) / odds)])
+    if few.any():
+        ends[:, few] = _newcombe(auc[few], negatives[few], positives[few], z)
+    return ends[0], ends[1]
+
+
 def area_under_curve(groups: Sequence[ScoreCounts]) -> tuple[Estimate, Floats]:
     """Each group's AUC, and DeLong's standard error."""
-    auc, variance, negatives, positives = np.array([_delong(group) for group in groups]).T
-    few = (np.minimum(negatives, positives) < FEWEST_FOR_DELONG) | (variance < 1e-24)
-
-    def interval(confidence: float) -> tuple[Floats, Floats]:
-        z = critical_value(confidence)
-        odds = np.exp(np.minimum(z * divide(np.sqrt(variance), auc * (1 - auc)), 700))
-        ends = np.array([auc / (auc + (1 - auc) * odds), auc / (auc + (1 - auc) / odds)])
-        if few.any():
-            ends[:, few] = _newcombe(auc[few], negatives[few], positives[few], z)
-        return ends[0], ends[1]
-
-    return Estimate(auc, interval), np.sqrt(variance)
+    delong = np.array([_delong(group) for group in groups]).T
+    return Estimate(delong[0], partial(_auc_ends, delong)), np.sqrt(delong[1])
 
 # %% ../nbs/24_scores.ipynb #f8cb79d1
 def _moments(counts: ScoreCounts) -> list[float]:
@@ -137,16 +138,17 @@ def _mean(size: Floats, sums: Floats, imagined: Floats, limits: tuple[int, int])
     (total, squares), (loss, weighted, weighted_twice) = size, sums
     value, effective = divide(loss, total), divide(total**2, squares)
     variance = divide(np.maximum(weighted_twice - 2 * value * weighted + value**2 * squares, 0), squares)
+    sample = np.array([value, variance, effective])
+    return Estimate(value, partial(_mean_ends, sample, imagined, limits), has_ratio=limits[0] == 0)
 
-    def interval(confidence: float) -> tuple[Floats, Floats]:
-        z = critical_value(confidence)
-        padded = effective + z**2
-        centre = (effective * value + z**2 * imagined.mean(axis=0)) / padded
-        spread = effective * (variance + (value - centre) ** 2) + z**2 * ((imagined - centre) ** 2).mean(axis=0)
-        reach = z * np.sqrt(spread) / padded
-        return np.clip(centre - reach, limits[0], value), np.clip(centre + reach, value, limits[1])
 
-    return Estimate(value, interval, has_ratio=limits[0] == 0)
+def _mean_ends(sample: Floats, imagined: Floats, limits: tuple[int, int], confidence: float) -> tuple[Floats, Floats]:
+    (value, variance, effective), z = sample, critical_value(confidence)
+    padded = effective + z**2
+    centre = (effective * value + z**2 * imagined.mean(axis=0)) / padded
+    spread = effective * (variance + (value - centre) ** 2) + z**2 * ((imagined - centre) ** 2).mean(axis=0)
+    reach = z * np.sqrt(spread) / padded
+    return np.clip(centre - reach, limits[0], value), np.clip(centre + reach, value, limits[1])
 
 
 def calibration(groups: Sequence[ScoreCounts]) -> dict[str, Estimate]:
