@@ -22,6 +22,7 @@ from narwhals.dependencies import is_into_dataframe, is_pandas_dataframe, is_pan
 from numpy.typing import NDArray
 
 from .errors import InputError, unknown
+from .extras import engine_of
 
 # %% ../nbs/00f_frames.ipynb #02c966fc
 _KINDS: dict[str, Any] = {  # The first that fits: a bool is also an int, and a datetime is also a date
@@ -208,9 +209,18 @@ def declared(column: Any) -> list[Any] | None:
     return None
 
 # %% ../nbs/00f_frames.ipynb #6c1867b6
+def _unwrapped(column: Any) -> Any:
+    """The column inside an array or frame of just one, as some models' predictions are."""
+    if isinstance(column, pl.DataFrame) and column.width == 1:
+        return column.to_series()
+    if is_pandas_dataframe(column) and len(column.columns) == 1:
+        return column.iloc[:, 0]
+    return column[:, 0] if type(column) is np.ndarray and column.shape[1:] == (1,) else column
+
+
 def as_columns(coded: Collection[str] = (), /, **columns: Any) -> pl.DataFrame:
     """Columns of equal length as one frame. Those given as None are left out, and `coded` ones go by `as_coded`."""
-    given = {name: column for name, column in columns.items() if column is not None}
+    given = {name: _unwrapped(column) for name, column in columns.items() if column is not None}
     indexes = {name: column.index for name, column in given.items() if is_pandas_series(column)}
     first = next(iter(indexes), "")
     series = [(as_coded if name in coded else as_series)(column, name) for name, column in given.items()]
@@ -228,6 +238,11 @@ def columns_of(
 ) -> dict[str, Any]:
     """A table's columns by name, not yet converted."""
     found: list[tuple[Any, Any]]
+    if engine := engine_of(table):
+        raise InputError(
+            f"only denial_rates, group_metrics and class_metrics count inside {engine}, given the frame first and "
+            "its columns by name. For anything else, fetch the rows that you need, or save them as Parquet"
+        )
     if isinstance(table, pl.LazyFrame):
         table = table.select(columns_of(table.clear().collect(), columns).keys()).collect()
     if is_pandas_dataframe(table):

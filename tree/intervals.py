@@ -8,6 +8,7 @@ __all__ = ['Floats', 'critical_value', 'wilson', 'search_ends', 'difference_inte
 # %% ../nbs/00h_intervals.ipynb #ba780c7a
 import math
 from collections.abc import Callable
+from numbers import Real
 from statistics import NormalDist
 
 import numpy as np
@@ -21,8 +22,8 @@ Floats = NDArray[np.float64]
 
 def critical_value(confidence: float) -> float:
     """The z of a two-sided interval: 1.96 at a confidence of 0.95."""
-    if not 0 < confidence < 1:
-        raise InputError(f"confidence must lie between 0 and 1, such as 0.95, not {confidence}")
+    if not (isinstance(confidence, Real) and 0 < confidence < 1):
+        raise InputError(f"confidence must lie between 0 and 1, such as 0.95, not {confidence!r}")
     return -NormalDist().inv_cdf((1 - confidence) / 2)
 
 # %% ../nbs/00h_intervals.ipynb #7d221d0e

@@ -16,6 +16,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from .errors import InputError, unknown
+from .groups import spellings
 
 # %% ../nbs/22_labels.ipynb #a3374a01
 NEGATIVE, POSITIVE, UNKNOWN = 0, 1, 2
@@ -39,18 +40,22 @@ def holds_scores(labels: Collection[Any]) -> bool:
 
 
 def _positive(labels: set[Any], positive: Any) -> Any:
+    if len({label.strip().lower() if isinstance(label, str) else label for label in labels}) < len(labels):
+        raise InputError(f"the labels {shown(labels)} differ only in case or spacing: spell them one way")
     if positive is None:
         if labels <= {0, 1} or labels <= {-1, 1}:
             return 1
+        if labels <= {"0", "1"}:
+            return "1"
         example = "positive={0!r:.40} (--positive {0!s:.40})".format(max(labels, key=str))
         raise InputError(f"the labels are {shown(labels)}: say which is positive, such as {example}")
-    for same in (lambda label: label == positive, lambda label: str(label) == str(positive)):
+    for same in (lambda label: label == positive, lambda label: str(positive) in spellings(label)):
         if matches := [label for label in labels if same(label)]:
             return matches[0]
     if labels <= {0, 1} and str(positive).lower() in ("0", "1", "true", "false"):  # As from a command line
         return _TRUTH[str(positive).lower()]
     # Where everyone was denied, the positive label is rightly absent.
-    alike = all(isinstance(label, str) == isinstance(positive, str) for label in labels)
+    alike = all(isinstance(label, str) == isinstance(positive, str) and not isinstance(label, bool) for label in labels)
     misspelt = str(positive).strip().lower() in {str(label).strip().lower() for label in labels}
     if len(labels) < 2 and alike and not misspelt:
         return positive
@@ -65,7 +70,8 @@ def positive_labels(
     """Check that the labels are those of one yes-or-no question, and say which is the yes."""
     if holds_scores(predicted):
         raise InputError(
-            f"the decisions look like scores ({shown(predicted)}): give a cutoff that turns them into decisions"
+            f"the decisions look like scores ({shown(predicted)}): "
+            "pass them as scores (or probs), and give a cutoff that turns them into decisions"
         )
     for name, labels in (("outcomes", actual), ("decisions", predicted)):
         if len(labels) > 2:
@@ -80,7 +86,8 @@ def positive_labels(
                 raise InputError(
                     f"it is not known which of {shown(words)} is 1: give outcomes and decisions the same labels"
                 )
-            word = _positive(words, positive)
+            said = [word for word in words if _TRUTH[word.lower()] == _TRUTH.get(str(positive).lower())]
+            word = _positive(words, said[0] if said else positive)  # Either column's name for the label will do
             if str(word).lower() not in _TRUTH:
                 raise unknown("label", positive, words)
             return (word, _TRUTH[word.lower()]) if words is actual else (_TRUTH[word.lower()], word)

@@ -156,10 +156,10 @@ def _parity_function(name: str, measure: str) -> ParityFunction:
             raise InputError(f"{name} needs an outcome")
         if measure == "auc" and cutoff is None:
             cutoff = math.inf  # Ranking needs no cutoff, so scores on any scale will do
-        if measure in ("selected", "selection_rate") and probs is not None and positive is None:
+        if measure in ("selected", "selection_rate") and positive is None:
             if isinstance(outcome, str):
                 columns_of(data, [outcome])
-            outcome = None  # It must exist, but who reaches the cutoff does not depend on what its labels mean
+            outcome = None  # It must exist, but who is selected does not depend on what its labels mean
         source: dict[str, Any] = {"y_pred": preds} if probs is None else {"scores": probs, "cutoff": cutoff}
         options: dict[str, Any] = {
             "positive": positive,

@@ -10,7 +10,8 @@ __all__ = ['Floats', 'EVERYONE', 'Tally', 'tally', 'Stakes', 'outcomes', 'ScoreB
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
-from decimal import ROUND_FLOOR, Context
+from decimal import ROUND_FLOOR, Context, Decimal
+from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
@@ -58,9 +59,13 @@ class Stakes:
     loss: float = 700
 
     def __post_init__(self) -> None:
+        for name in ("gain", "loss"):
+            if not isinstance(value := getattr(self, name), int | float | np.number | Decimal | Fraction):
+                raise InputError(f"{name} must be one number, not {value!r:.40}")
+            object.__setattr__(self, name, float(value))
         if not (0 <= self.gain < math.inf and 0 <= self.loss < math.inf and self.gain + self.loss > 0):
             raise InputError(
-                f"gain and loss must be finite, 0 or more, and not both 0 (got {self.gain} and {self.loss}). "
+                f"gain and loss must be finite, 0 or more, and not both 0 (got {self.gain:g} and {self.loss:g}). "
                 "Give the loss as a positive amount"
             )
 

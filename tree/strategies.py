@@ -8,6 +8,7 @@ __all__ = ['STRATEGIES', 'Terms', 'Solution', 'Strategy']
 # %% ../nbs/34_strategies.ipynb #f0a4e5bd
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from numbers import Real
 from typing import NamedTuple
 
 from .display import named
@@ -28,8 +29,8 @@ class Terms:
     def __post_init__(self) -> None:
         if self.objective not in ("profit", "accuracy"):
             raise unknown("objective", self.objective, ("profit", "accuracy"))
-        if not 0 <= self.tolerance <= 1:
-            raise InputError(f"tolerance must be from 0 to 1 (0.01 is one percentage point), not {self.tolerance}")
+        if not (isinstance(self.tolerance, Real) and 0 <= self.tolerance <= 1):
+            raise InputError(f"tolerance must be from 0 to 1 (0.01 is one percentage point), not {self.tolerance!r}")
 
     @property
     def aim(self) -> Stakes:

@@ -48,7 +48,8 @@ def approval_chances(lottery: Lottery, score: Floats) -> Floats:
     """The chance that each score reaches the cut-off that is drawn."""
     cutoffs = sorted(lottery)
     reached = np.cumsum([0.0, *(lottery[cutoff] for cutoff in cutoffs)])
-    return np.asarray(reached / reached[-1])[np.searchsorted(cutoffs, score, side="right")]
+    # In the scores' own precision: 0.7 in 32 bits is a hair below 0.7 in 64.
+    return np.asarray(reached / reached[-1])[np.searchsorted(np.array(cutoffs, score.dtype), score, side="right")]
 
 # %% ../nbs/35_thresholds.ipynb #4a3762d6
 @dataclass(frozen=True, eq=False, repr=False)
@@ -108,7 +109,7 @@ class Thresholds(Summarised):
     def approval_chance(self, *, score: Any, groups: Any = None) -> Floats:
         """Each applicant's chance of approval: 0 or 1, unless the strategy is randomised."""
         table = as_columns(score=score, groups=groups)
-        scores = as_numbers(table["score"])
+        scores = as_numbers(table["score"]).astype("f4" if table["score"].dtype == pl.Float32 else "f8", copy=False)
         if groups is None:
             if len(self.lotteries) > 1 and self.strategy != "group_unaware":
                 raise InputError(f"{self.strategy} sets a cut-off for each group, so `groups` is needed")
