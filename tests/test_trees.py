@@ -142,3 +142,10 @@ def test_the_command_keeps_leaks_out_of_hmda(data, tmp_path, capsys):
 def test_the_command_refuses_a_file_without_denials(data):
     with pytest.raises(InputError, match="nothing to learn"):
         train(data / "hmda/browser_2024_cook_county.csv")
+
+
+def test_a_sorted_tree_file_is_refused(data, tmp_path):
+    rows = list(ZippedCSVReader(data / "course/trees.zip").rows("race_biased.csv"))
+    pl.DataFrame(rows[::-1]).write_csv(tmp_path / "reversed.csv")
+    with pytest.raises(InputError, match="does not lead to rows 1, 2, .* and 52 more"):
+        load_tree(tmp_path / "reversed.csv")

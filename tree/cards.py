@@ -18,6 +18,7 @@ from .flat import LEAF, add_up
 from .inputs import as_flat
 from .predict import leaf_numbers
 from .predictors import Node
+from .splits import share_text
 from .wording import condition, is_protected, label_text
 
 # %% ../nbs/17b_cards.ipynb #cc88be37
@@ -57,8 +58,7 @@ def _count_notes(counts: Any, node: Node, weighted: bool) -> list[str]:
     notes = [f"{'w' if weighted else 'n'} = {size}"]
     if total:
         shown = 1 if node.legend.favourable is not None and not node.is_leaf else int(shown)
-        share = counts[shown] / total
-        percent = ">99%" if 0.995 <= share < 1 else "<1%" if 0 < share <= 0.005 else f"{share:.0%}"
+        percent = share_text(counts[shown] / total)
         notes += [percent] if node.is_leaf else _lines(f"{percent} {label_text(shown, node.legend)}", 18, 1)
     return notes
 

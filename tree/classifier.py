@@ -71,7 +71,9 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         labels, positions = target_labels(y, X, columns.height)
         require_aligned(sample_weight, X, "sample_weight")
         weights = row_weights(sample_weight, self.class_weight, labels, positions)
-        table = code_table(columns, categorical=self.categorical or (), bands=self.bands, threads=self.n_jobs)
+        named = () if self.categorical is None else self.categorical
+        categorical = [named] if isinstance(named, str) else list(named)
+        table = code_table(columns, categorical=categorical, bands=self.bands, threads=self.n_jobs)
         classes, favourable = arrange_classes(labels, self.favourable)
         legend = Legend(classes, favourable, self.units or _units_of(table), weighted=weights is not None)
         places = {label: place for place, label in enumerate(classes)}

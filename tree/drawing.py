@@ -120,6 +120,7 @@ def to_dot(root: Node, **options: Any) -> str:
     """A tree as DOT text, whole unless a `depth` is given. The options are those of `tree_cards`."""
     colours = _class_colours(root.legend)
     lines = ["digraph tree {", "  ordering=out;", '  node [shape=box, fontname="Helvetica"];']
+    lines.append('  edge [fontname="Helvetica", fontsize=10];')
     options.setdefault("fit", len(as_flat(root).feature))
     options.setdefault("abridge", False)
     for card in tree_cards(root, **options):

@@ -21,7 +21,7 @@ from .errors import InputError, unknown
 from .frames import as_columns, as_frame
 from .intervals import wilson
 from .pruning import stratified_order
-from .splits import arrange_classes
+from .splits import arrange_classes, share_text
 from .training_data import feature_columns, require_aligned, target_labels
 
 if TYPE_CHECKING:
@@ -107,11 +107,15 @@ def score_predictions(*, y_true: Any, y_pred: Any, positive: Any = None, labels:
         raise InputError("scoring needs at least one row, with a true and a predicted label in each")
     if len({isinstance(label, str) for label in pairs.row(0)}) > 1:
         raise InputError(f"the true and predicted labels are of different kinds, such as {pairs.row(0)}")
+    if any(column.dtype.is_float() and (column != column.round()).any() for column in pairs):
+        raise InputError("scoring needs labels, not probabilities or other fractions")
     counts = pairs.group_by("y_true", "y_pred").len().rows()
     labels = sorted({*labels} | {actual for actual, _, _ in counts} | {predicted for _, predicted, _ in counts})
     if len(labels) > MOST_LABELS:
         raise InputError(f"there are {len(labels):,} different labels, and at most {MOST_LABELS:,} can be scored")
     if positive is None:
+        if labels in ([0], [1]):
+            labels = [type(labels[0])(value) for value in (0, 1)]
         positive = labels[1] if labels == [0, 1] else arrange_classes(labels, None)[1]
     elif positive not in labels:
         raise unknown("label", positive, labels)
@@ -131,7 +135,7 @@ def _plot_confusion(result: Evaluation) -> "Figure":
     shares = result.matrix / np.maximum(result.matrix.sum(axis=1, keepdims=True), 1)
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
     for (row, column), share in np.ndenumerate(shares):
-        text = f"{result.matrix[row, column]:,}" + (f"\n{share:.0%}" if result.matrix[row].any() else "")
+        text = f"{result.matrix[row, column]:,}" + (f"\n{share_text(share)}" if result.matrix[row].any() else "")
         axes.text(column, row, text, ha="center", va="center", size=10, color="white" if share > 0.55 else INK)
     names = [plain(label, 16) for label in result.labels]
     axes.set_xticks(range(size), names, rotation=90 if size > 4 else 0)

@@ -69,7 +69,7 @@ def flatten(root: Node) -> FlatTree:
         if not node.is_leaf:
             awaiting_right.append(number)
         feature.append(LEAF if node.is_leaf else fields.setdefault(node.field, len(fields)))
-        threshold.append(_checked_threshold(node, root.legend))
+        threshold.append(_checked_threshold(node))
         known = codes.setdefault(node.field, {}) if node.categories else {}
         sets.append(sorted({known.setdefault(label, len(known)) for label in node.categories or ()}))
     for node in nodes:
@@ -89,9 +89,9 @@ def flatten(root: Node) -> FlatTree:
     )
 
 
-def _checked_threshold(node: Node, legend: Legend) -> float:
-    if node.is_leaf and node.threshold not in range(len(legend.classes)):
-        raise InputError(f"a leaf's answer must be from 0 to {len(legend.classes) - 1}, not {node.threshold!r}")
+def _checked_threshold(node: Node) -> float:
+    if node.is_leaf:
+        return node.answer()
     if node.categories is not None:
         return np.nan
     if not isinstance(node.threshold, Real | np.bool_) or isnan(node.threshold):

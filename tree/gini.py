@@ -7,6 +7,7 @@ __all__ = ['split', 'gini_score', 'best_split']
 
 # %% ../nbs/11_split_by_hand.ipynb #78e1018e
 from collections import Counter
+from numbers import Number
 from typing import Any
 
 import narwhals as nw
@@ -18,6 +19,8 @@ from .frames import as_frame
 def split(col_name: str, value: float, data: Any) -> tuple[Any, Any]:
     """The rows at or below the value, and the rest, in the same kind of frame. A missing value is among the rest."""
     _numbers(data, col_name)
+    if not isinstance(value, Number) or value != value:  # noqa: PLR0124
+        raise InputError(f"{col_name} must be split at a number, not at {value!r}")
     frame = nw.from_native(data if nw.dependencies.is_into_dataframe(data) else as_frame(data), eager_only=True)
     column = frame[col_name]
     at_or_below = ((column <= value) & ~column.is_null()).fill_null(False)
@@ -47,6 +50,8 @@ def _scores(left: Counter[Any], right: Counter[Any]) -> tuple[float, float, floa
 
 
 def _labels(data: Any, name: str) -> list[Any]:
+    if isinstance(data, list) and not data:
+        return []
     column = as_frame(data, [name])[name]
     if column.has_nulls():
         raise InputError(f"{name} is missing in {column.null_count()} of {len(column)} rows")

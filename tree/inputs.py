@@ -20,7 +20,7 @@ from numpy.typing import ArrayLike, NDArray
 from .errors import InputError, unknown
 from .flat import NO_ROUTE, FlatTree, flatten
 from .hmda import LOAN_PURPOSES
-from .loan_terms import APPLICANT_COLUMNS, TEXT_FIELDS, label_fields
+from .loan_terms import APPLICANT_COLUMNS, TEXT_FIELDS, label_fields, require_loan_spelling
 from .loans import LOAN_FIELDS
 from .predictors import Node
 from .splits import MONEY_FIELDS, Units
@@ -99,10 +99,20 @@ def apparent_units(money: ArrayLike) -> Units | None:
     return "dollars" if typical >= 10_000 else "thousands" if typical < 2_000 else None
 
 
+def _is_canonical(table: Columns) -> bool:
+    """Whether a table has the canonical one's names, and no money that belies them."""
+    if not _CANONICAL_MARKS.intersection(table.names):
+        return False
+    money = [column for name in MONEY_FIELDS if name in table.names and isinstance(column := table[name], np.ndarray)]
+    seen = [(units, column) for column in money if (units := apparent_units(column))]
+    # HMDA's dollars come in whole thousands, so a small figure that does not is a count of thousands
+    return not (all(units == "thousands" for units, _ in seen) and any((column % 1000 > 0).any() for _, column in seen))
+
+
 def _in_tree_units(
     money: dict[str, NDArray[Any]], flat: FlatTree, stated: str | None, table: Columns
 ) -> dict[str, Any]:
-    units = stated or ("dollars" if _CANONICAL_MARKS.intersection(table.names) else None)
+    units = stated or ("dollars" if money and _is_canonical(table) else None)
     recorded, few_rows, clashes = flat.legend.units, table.height < 30, []
     if units and recorded and units != recorded:
         convert = np.divide if units == "dollars" else np.multiply
@@ -119,7 +129,8 @@ def _in_tree_units(
             clashes.append(
                 f"the tree's thresholds for {field} look like {of_tree}, but the table's values look like {of_table}"
             )
-    if clashes and (len(clashes) == len(money) or not few_rows):  # One applicant may well have one odd figure
+    may_be_odd = table.height < 3 and recorded != "thousands"  # One applicant may well have a tiny income
+    if clashes and (len(clashes) == len(money) or not may_be_odd):
         raise InputError(
             f"{clashes[0]}. Say what the table is in with units='dollars' or 'thousands' (a trained tree must record "
             "its own units too), or pass units='same' if the two do agree"
@@ -158,6 +169,7 @@ def field_columns(flat: FlatTree, table: Columns, units: str | None) -> dict[str
         if isinstance(column := read(name), np.ndarray):
             raise InputError(f"the tree asks whether {name} is {label!r}, but that column holds numbers")
         labels, positions = distinct_labels(column)
+        require_loan_spelling(label, name, labels)
         return pl.Series([*(str(each) == label for each in labels), None], dtype=pl.Boolean).gather(positions)
 
     def holds(name: str, label: str) -> bool:

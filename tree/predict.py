@@ -65,7 +65,8 @@ def predict_many(tree: Tree, table: Any, *, units: str | None = None) -> NDArray
     """The label that the tree gives each row. No counter changes."""
     flat = as_flat(tree)
     positions = np.where(flat.feature == LEAF, flat.threshold, 0).astype(np.intp)
-    return leaf_values(flat, np.array(flat.legend.classes)[positions], table, units=units)
+    labels = [flat.legend.favourable if label is None else label for label in flat.legend.classes]  # None is no leaf's
+    return leaf_values(flat, np.array(labels)[positions], table, units=units)
 
 
 def approves(tree: Tree, table: Any, *, units: str | None = None) -> NDArray[np.bool_]:

@@ -95,7 +95,13 @@ class Node(SimplePredictor, Split):
             node = left if node.goes_left(read_field(loan, node.field, self.legend)) else right
             if type(node) is not type(self) and type(node).predict is not Node.predict:
                 return self._counted(node.predict(loan))  # This branch has a rule of its own
-        return self._counted(node.threshold == 1)
+        return self._counted(node.answer() == 1)
+
+    def answer(self) -> int:
+        """A leaf's position in `legend.classes`."""
+        if self.threshold not in range(size := len(self.legend.classes)):
+            raise InputError(f"a leaf's answer must be from 0 to {size - 1}, not {self.threshold!r}")
+        return int(self.threshold)
 
     def walk(self) -> Iterator[tuple["Node", int]]:
         """Each node with its depth: parent, then left, then right."""

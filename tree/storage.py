@@ -10,15 +10,12 @@ import csv
 import json
 import math
 from dataclasses import asdict
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from .build import TREE_COLUMNS, build_tree
+from .build import TREE_COLUMNS, build_tree, usual_spelling
 from .errors import InputError
 from .flat import FlatTree, flatten
-from .loan_terms import TEXT_FIELDS
-from .loans import LOAN_FIELDS
 from .output import StrPath, replacing
 from .predictors import Node
 from .sheets import read_records
@@ -35,17 +32,9 @@ _NODE_KEYS: dict[str, Any] = {
 }
 
 
-_SPELLINGS = {name.lower(): name for name in chain(["class"], LOAN_FIELDS, *TEXT_FIELDS.values())}
-
-
-def _respelt(field: str) -> str:
-    """To a `Loan`, "Amount" or "white" would be 0 for everyone, which no one who typed them can have meant."""
-    return _SPELLINGS.get(field.lower(), field)
-
-
 def _fits_four_columns(node: Node) -> bool:
     extras = (node.categories, node.missing_left, node.counts)
-    survives = node.field == _respelt(node.field.strip()) and node.field[:1] not in "=+-@"  # Those start a formula
+    survives = node.field == usual_spelling(node.field) and node.field[:1] not in "=+-@"  # Those start a formula
     return node.legend == FOUR_COLUMN and extras == (None, None, None) and survives and math.isfinite(node.threshold)
 
 
@@ -139,9 +128,8 @@ def load_tree(path: StrPath) -> Node:
             if file.suffix.lower() == ".json" or opened.read(64).lstrip().startswith(b"{"):
                 content = file.read_bytes()
     rows = read_records(path) if content is None else []
-    rows = [row | {"field": _respelt(row["field"])} if "field" in row else row for row in rows]
     try:
-        return build_tree(rows) if content is None else _from_json(json.loads(content))
+        return build_tree(rows, whole=True) if content is None else _from_json(json.loads(content))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError, OverflowError) as error:

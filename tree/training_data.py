@@ -78,12 +78,16 @@ def row_weights(
     """Each row's weight, or None if all are 1."""
     if sample_weight is None and class_weight is None:
         return None
-    weights = np.asarray(1.0 if sample_weight is None else sample_weight, dtype=float)
+    try:
+        weights = np.asarray(1.0 if sample_weight is None else sample_weight, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"sample_weight must hold numbers: {error}") from None
     weights = np.full(len(positions), weights) if weights.ndim == 0 else weights
     if weights.shape != positions.shape:
         raise InputError(f"sample_weight must hold one number for each of {len(positions):,} rows, not {weights.shape}")
     if isinstance(class_weight, Mapping):
-        if strays := [label for label in class_weight if label not in labels]:
+        strays = [label for label in class_weight if label not in labels]
+        if strays and not set(labels) <= set(class_weight):  # A fold may lack a rare label
             raise unknown("label", strays[0], labels, where="the target, though class_weight names it")
         weights = weights * np.array([class_weight.get(label, 1) for label in labels], float)[positions]
     elif class_weight == "balanced":
