@@ -12,13 +12,17 @@ import pytest
 from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
 from tree.bias import bias_test
 from tree.classifier import TreeClassifier
 from tree.command_train import train
+from tree.drawing import draw_tree, plot_importances, to_dot
 from tree.errors import InputError
+from tree.explanation import explain
 from tree.features import hmda_training
+from tree.importing import from_sklearn
 from tree.inputs import lacks_value
 from tree.loans import Bank
 from tree.predict import approves
@@ -149,3 +153,19 @@ def test_a_sorted_tree_file_is_refused(data, tmp_path):
     pl.DataFrame(rows[::-1]).write_csv(tmp_path / "reversed.csv")
     with pytest.raises(InputError, match="does not lead to rows 1, 2, .* and 52 more"):
         load_tree(tmp_path / "reversed.csv")
+
+
+def test_a_classifier_is_drawn_and_explained_as_its_tree():
+    table = pd.DataFrame({"score": [500, 700]})
+    model = TreeClassifier().fit(table, ["deny", "approve"])
+    assert to_dot(model) == model.root_.to_dot()
+    assert "≤ 600" in [text.get_text() for text in draw_tree(model).axes[0].texts]
+    assert explain(model, next(table.itertuples())).reasons == ["Score is 500, which is at most 600."]
+    with pytest.raises(InputError, match="takes a TreeClassifier"):
+        plot_importances(model.root_)
+
+
+def test_one_dummied_column_needs_no_list():
+    table = pd.DataFrame({"race": ["White", "Asian"]})
+    model = DecisionTreeClassifier().fit(pd.get_dummies(table), [1, 0])
+    assert from_sklearn(model, dummies="race").predict_many(table).tolist() == [1, 0]

@@ -82,6 +82,7 @@ def _key(cards: list[Card], legend: Legend, colours: list[str]) -> list[Any]:
 
 def draw_tree(root: Node, **options: Any) -> Figure:
     """Draw a tree. The options (`depth`, `table`, `protected`, `marks`) are those of `tree_cards`."""
+    root = getattr(root, "root_", root)  # A `TreeClassifier` stands for its tree
     cards, colours = tree_cards(root, **options), _class_colours(root.legend)
     if len(cards) > MOST_CARDS:
         raise InputError(f"{len(cards):,} nodes are more than the {MOST_CARDS} that can be drawn: lower the depth")
@@ -118,6 +119,7 @@ def draw_tree(root: Node, **options: Any) -> Figure:
 # %% ../nbs/17c_drawing.ipynb #e7f4b67c
 def to_dot(root: Node, **options: Any) -> str:
     """A tree as DOT text, whole unless a `depth` is given. The options are those of `tree_cards`."""
+    root = getattr(root, "root_", root)
     colours = _class_colours(root.legend)
     lines = ["digraph tree {", "  ordering=out;", '  node [shape=box, fontname="Helvetica"];']
     lines.append('  edge [fontname="Helvetica", fontsize=10];')
@@ -139,6 +141,8 @@ def to_dot(root: Node, **options: Any) -> str:
 # %% ../nbs/17c_drawing.ipynb #db22a6cf
 def plot_importances(model: Any, *, top: int = 20, protected: Collection[str] | None = None) -> Figure:
     """A bar for each of the most important fields of a `TreeClassifier`, with protected ones highlighted."""
+    if not hasattr(model, "importances"):
+        raise InputError(f"plot_importances takes a TreeClassifier, not a {type(model).__name__}")
     table = model.importances()
     fields, values = table["field"].head(top).to_list(), table["importance"].head(top).to_list()
     flagged = [is_protected(field) if protected is None else field in protected for field in fields]

@@ -15,6 +15,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
 from .errors import InputError, unknown
@@ -176,6 +177,7 @@ def evaluate(
     weights = {} if sample_weight is None else {"sample_weight": np.asarray(sample_weight)[~held]}
     fitted = clone(model).fit(_safe_indexing(X, np.flatnonzero(~held)), truth[~held], **weights)
     predicted = fitted.predict(_safe_indexing(X, np.flatnonzero(held)))
-    positive = getattr(model, "favourable", None) if positive is None else positive
+    final = fitted[-1] if isinstance(fitted, Pipeline) else fitted
+    positive = getattr(final, "favourable", None) if positive is None else positive
     scored = score_predictions(y_true=truth[held], y_pred=predicted, positive=positive, labels=labels)
     return Evaluation(scored.labels, scored.matrix, scored.positive, fitted)

@@ -22,7 +22,7 @@ from .inputs import as_flat, tree_inputs
 from .loan_terms import read_field
 from .predict import leaf_numbers
 from .predictors import Node
-from .wording import condition, dummy_of, is_protected, label_text, value_text
+from .wording import condition, dummy_parts, is_protected, label_text, value_text
 
 # %% ../nbs/17a_explanation.ipynb #ea3dbad9
 MOST_REASONS = 4
@@ -61,7 +61,7 @@ def _fact(node: Node, value: Any, left: bool) -> str:
     subject, predicate = condition(node, left, most=6)
     if value is None or value != value:  # noqa: PLR0124
         predicate = "missing"
-    elif not dummy_of(node) and node.categories != ():
+    elif not dummy_parts(node) and node.categories != ():
         shown, is_ordered = value_text(value, node.field, node.legend), node.field in node.legend.bands
         if node.categories is not None and not is_ordered:
             predicate = str(value) if left else f"{value}, and {predicate}"
@@ -85,6 +85,7 @@ def _would_approve(node: Node, value_of: Callable[[str], Any]) -> bool:
 
 
 def _reader(root: Node, applicant: Any, units: str | None) -> Callable[[str], Any]:
+    applicant = applicant._asdict() if isinstance(applicant, tuple) and hasattr(applicant, "_asdict") else applicant
     if hasattr(applicant, "keys") and not nw.dependencies.is_into_dataframe(applicant):
         applicant = [dict(applicant)]
     elif not nw.dependencies.is_into_dataframe(applicant) and not isinstance(applicant, np.ndarray | list):
@@ -106,6 +107,7 @@ def explain(
     protected: Collection[str] | None = None,  # Fields to flag; by default, those whose names say so
 ) -> Explanation:
     """The path to a decision, and the principal reasons if it is a denial."""
+    root = getattr(root, "root_", root)  # A `TreeClassifier` stands for its tree
     flat, value_of = as_flat(root), _reader(root, applicant, units)
     known, shares = root.legend.favourable is not None, _approval_shares(flat)
     node, number, steps = root, 0, []

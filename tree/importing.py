@@ -97,7 +97,7 @@ def from_sklearn(
     inputs: list[_Input] = [(str(name), None) for name in names]
     for step in steps:
         inputs = _encoded(step, inputs)
-    return _convert(final, _undummied(inputs, dummies), favourable, units)
+    return _convert(final, _undummied(inputs, [dummies] if isinstance(dummies, str) else dummies), favourable, units)
 
 
 def _convert(model: Any, inputs: list[_Input], favourable: Any, units: Units | None) -> Node:

@@ -109,6 +109,11 @@ def _is_canonical(table: Columns) -> bool:
     return not (all(units == "thousands" for units, _ in seen) and any((column % 1000 > 0).any() for _, column in seen))
 
 
+def _straddles(values: NDArray[Any], thresholds: NDArray[np.float64]) -> bool:
+    """Whether a trained tree's typical threshold divides these values, which a thousandfold error would not."""
+    return bool(0.01 < (values[values > 0] <= np.nanmedian(thresholds)).mean() < 0.99)
+
+
 def _in_tree_units(
     money: dict[str, NDArray[Any]], flat: FlatTree, stated: str | None, table: Columns
 ) -> dict[str, Any]:
@@ -125,7 +130,8 @@ def _in_tree_units(
                 f"the tree should be in thousands, but its thresholds for {field} look like dollars. "
                 "Divide them by 1,000, or pass units='same' to compare them with the table as they are"
             )
-        if of_tree and of_table and of_tree != of_table and not (units and recorded and (stated or few_rows)):
+        vouched = (units and recorded and (stated or few_rows)) or of_tree == of_table
+        if of_tree and of_table and not vouched and (flat.counts is None or not _straddles(values, thresholds)):
             clashes.append(
                 f"the tree's thresholds for {field} look like {of_tree}, but the table's values look like {of_table}"
             )

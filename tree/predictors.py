@@ -89,6 +89,8 @@ class Node(SimplePredictor, Split):
     def predict(self, loan: Any) -> bool:
         """True to approve. The answer is counted on this node alone."""
         self.legend.require_favourable()
+        if hasattr(loan, "columns"):
+            raise InputError("predict takes one applicant: for a table, use predict_many")
         node = self
         while not node.is_leaf:
             left, right = node.children()

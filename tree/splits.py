@@ -36,8 +36,8 @@ class Split:
         vars(self).update(field=field, threshold=threshold, categories=labels, missing_left=missing_left)
 
     def goes_left(self, value: Any) -> bool:
-        """Answer the question for one value. None and NaN are missing."""
-        if value is None or value != value:  # noqa: PLR0124
+        """Answer the question for one value. None, NaN and pandas' NA are missing."""
+        if value is None or type(value).__name__ == "NAType" or value != value:  # noqa: PLR0124
             if self.missing_left is None:
                 raise no_route(self.field)
             return self.missing_left

@@ -17,11 +17,14 @@ from sklearn.utils import check_array, column_or_1d
 
 from .errors import InputError, unknown
 from .frames import as_series
+from .loans import Loan
 from .table_view import Columns, distinct_labels
 
 # %% ../nbs/14b_training_data.ipynb #03213364
 def feature_columns(X: Any) -> Columns:
     """The columns of a frame or an array."""
+    if isinstance(X, Loan):
+        raise InputError("a TreeClassifier takes a table: to decide or audit Loans, pass its .root_")
     is_records = isinstance(X, list) and X and isinstance(X[0], Mapping)
     is_frame = nw.dependencies.is_into_dataframe(X) or getattr(getattr(X, "dtype", None), "names", None)
     if is_frame or is_records or (isinstance(X, Mapping) and not issparse(X)):
