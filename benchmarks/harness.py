@@ -77,7 +77,7 @@ def compare(
     *,
     agree: Callable[[Any, Any], bool] = lambda ours, theirs: ours == theirs,
     target: float | None = None,
-    repeats: int = 3,
+    repeats: int = 5,
     note: str = "",
 ) -> Result:
     """Best of `repeats` for us and for each peer. A peer whose answer does not `agree` with ours stops the run."""

@@ -18,7 +18,7 @@ from .files import File, opened
 
 # %% ../nbs/000g_pieces.ipynb #9d78d50a
 MAX_LINE = 1 << 20  # Bytes. The longest real HMDA line has about 3,000
-PIECE_SIZE = 6 << 20
+PIECE_SIZE = 4 << 20
 _FIRST_PIECE_SIZE = 128 << 10  # Enough to recognise a file by
 _SPARE = 128  # Room for a last line break, and for the scan's padding
 _Result = TypeVar("_Result")

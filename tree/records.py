@@ -87,6 +87,10 @@ class Records:
         if not self.parts:
             raise NotLoansError(f"{self.name} holds no HMDA loan records")
         found = dict.fromkeys(name for part in self.parts for name in part.columns)
+        # To 2017 a blank spread means "not higher-priced", so a file without the column cannot be padded with blanks.
+        old = [part for part in self.parts if isinstance(part, HmdaSheet) and part.layout.old]
+        if len({"rate_spread" in part.columns for part in old}) > 1:
+            del found["rate_spread"]
         self.columns = [name for name in {**COLUMNS, **found} if name in found]
 
     def _refuse_converted_copies(self) -> None:
@@ -119,7 +123,7 @@ class Records:
         """The error for a column that the source cannot supply."""
         if name not in COLUMNS:
             return unknown("column", name, self.columns, where=self.name)
-        part = self.parts[0]
+        part = next((part for part in self.parts if name not in part.columns), None)
         needs = f": it has no column {part.missing_fields(name)}" if isinstance(part, HmdaSheet) else ""
         hint = f". It does have {_INSTEAD[name]!r}" if _INSTEAD.get(name) in self.columns else ""
         return InputError(f"{self.name} cannot supply {name!r}{needs}{hint}")
