@@ -169,7 +169,16 @@ def _adjusted(field: dict[str, Floats]) -> dict[str, Floats]:
         return (field[name] + field["denied"] - field["compared_denied"]) / field["applications"]
 
     seen, expected = rate("compared_denied"), rate("expected")
-    at_low, at_high = ((rate(f"denied_at_{end}"), rate(f"expected_at_{end}")) for end in ("low", "high"))
+    gap, ratio, ends = seen - expected, seen / expected, {}
+    for end, sign, further in (("low", -1, np.minimum), ("high", 1, np.maximum)):
+        own, theirs = rate(f"denied_at_{end}"), rate(f"expected_at_{end}")
+        own_sway, their_sway = (field[f"{name}_sway_{end}"] / field["applications"] for name in ("denied", "expected"))
+        # The odds ratio and the shared level err independently, so their effects add as squares.
+        reach = np.hypot(further(own - theirs, gap) - gap, own_sway - their_sway)
+        ends[f"points_{end}"] = 100 * np.clip(gap + sign * reach, -1, 1)
+        limit = further(own / theirs, ratio)
+        reach = np.hypot(np.log(limit / ratio), own_sway / own - their_sway / theirs)
+        ends[f"ratio_{end}"] = np.where(ratio > 0, ratio * np.exp(sign * reach), limit)
     return {
         "odds_ratio": np.exp(field["log_ratio"]),
         "low": np.exp(field["log_low"]),
@@ -177,12 +186,12 @@ def _adjusted(field: dict[str, Floats]) -> dict[str, Floats]:
         "p_value": two_sided_p(field["z_score"]),
         "log_error": field["error"],
         "expected_rate": expected,
-        "points": 100 * (seen - expected),
-        "points_low": 100 * np.minimum(np.subtract(*at_low), seen - expected),
-        "points_high": 100 * np.maximum(np.subtract(*at_high), seen - expected),
-        "ratio": seen / expected,
-        "ratio_low": np.minimum(np.divide(*at_low), seen / expected),
-        "ratio_high": np.maximum(np.divide(*at_high), seen / expected),
+        "points": 100 * gap,
+        "points_low": ends["points_low"],
+        "points_high": ends["points_high"],
+        "ratio": ratio,
+        "ratio_low": ends["ratio_low"],
+        "ratio_high": ends["ratio_high"],
     }
 
 

@@ -36,6 +36,10 @@ def default_controls(columns: Iterable[str]) -> list[str]:
 
 def choose_controls(columns: Sequence[str], controls: str | Sequence[str] | None, by: str) -> list[str]:
     """The controls that the user named, checked, or the defaults for None."""
+    if not isinstance(by, str):
+        raise InputError(f"groups are compared by one column at a time, such as 'race', not by {by!r}")
+    if by == "action":
+        raise InputError("'action' is the decision itself, so groups cannot be compared by it")
     if controls is None:
         return [name for name in default_controls(columns) if name != by]
     names = [controls] if isinstance(controls, str) else list(dict.fromkeys(controls))

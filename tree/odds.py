@@ -104,6 +104,7 @@ def two_sided_p(z_scores: Floats) -> Floats:
 GAP_FIELDS = (
     "log_ratio", "error", "log_low", "log_high", "z_score",
     "expected", "denied_at_low", "expected_at_low", "denied_at_high", "expected_at_high",
+    "denied_sway_low", "expected_sway_low", "denied_sway_high", "expected_sway_high",
 )  # fmt: skip
 
 
@@ -125,7 +126,7 @@ def group_gaps(
         weight = chance / (1 + odds[row])
         spread[group[row]] += weight
         skew[group[row]] += weight * chance
-    results, factors = np.full((groups, 10), np.nan), np.zeros((groups, 5))
+    results, factors = np.full((groups, 14), np.nan), np.zeros((groups, 5))
     level, (c, d) = _level(odds, group, reference_denied), _padded_counts(spread[0], skew[0])
     for code in range(1, groups):
         log_ratio = log_ratios[code]
@@ -135,7 +136,8 @@ def group_gaps(
         low, high, score = _inference(
             (a, b, c, d), (1 / spread[code] + 1 / spread[0]) / errors[code] ** 2, log_ratio, z
         )
-        for field, value in enumerate((log_ratio, errors[code], low, high, score, 0.0, 0.0, 0.0, 0.0, 0.0)):
+        results[code] = 0.0
+        for field, value in enumerate((log_ratio, errors[code], low, high, score)):
             results[code, field] = value
         factors[code, 0] = level / np.exp(log_ratio)
         for field, end in ((1, low), (3, high)):
@@ -146,7 +148,13 @@ def group_gaps(
         if group[row]:
             for field in range(5):
                 changed = odds[row] * factors[group[row], field]
-                results[group[row], 5 + field] += changed / (1 + changed)
+                against = 1 / (1 + changed)
+                results[group[row], 5 + field] += changed * against
+                if field:
+                    results[group[row], 9 + field] += changed * against * against
+    for code in range(1, groups):
+        for field in range(10, 14):
+            results[code, field] *= z / np.sqrt(spread[code] + spread[0])
     return results
 
 
