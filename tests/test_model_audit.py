@@ -11,6 +11,7 @@ from tree.alternatives import find_alternatives
 from tree.approvals import approval_rates
 from tree.bias import bias_test
 from tree.classifier import TreeClassifier
+from tree.errors import InputError
 from tree.flips import flip_test, founding_shares
 from tree.importing import from_sklearn
 from tree.loans import Bank, Loan
@@ -91,6 +92,44 @@ def test_redlining_passes_the_flip_test_and_is_caught(records):
     proxies = find_proxies(with_coin, records.with_columns(coin=coin))
     assert proxies.flagged == ["tract_minority_percent"]
     assert proxies.splits["rule"][0] == "tract_minority_percent <= 50"
+
+
+def test_redlining_is_blind_but_unequal_in_2021(data):
+    path = data / "hmda/browser_2021_ca_ny.zip"
+    tree = Node("tract_minority_percent", 50, Node("class", 1), Node("class", 0))
+    assert not bias_regions(tree, "race")
+    assert flip_test(tree, path, "race").affected == 0
+    decided = read_hmda(path).filter(pl.col("action") <= 3)
+    counted = dict(decided.group_by("group").agg((pl.col("tract_minority_percent") <= 50).mean()).rows())
+    rates = approval_rates(tree, path)
+    assert dict(rates.select("group", "rate").rows()) == pytest.approx(counted)
+    assert (counted[BLACK], counted["White"]) == pytest.approx((0.244, 0.702), abs=0.001)
+    assert rates.filter(group=BLACK)["ratio_high"].item() < 0.4
+    proxies = find_proxies(tree, path)
+    assert proxies.flagged == ["tract_minority_percent"]
+    assert proxies.fields.filter(group=BLACK)["share"].item() == pytest.approx(1, abs=0.02)
+
+
+def test_applicants_can_be_a_file_a_bank_or_its_loans(data):
+    tree, path = course_tree(data, "race_biased.csv"), data / "course/mini.zip"
+    bank = Bank(None, ZippedCSVReader(path))
+    changed = sum(tree.predict(loan) != tree.predict(as_black(loan)) for loan in bank.loans())
+    assert changed > 0
+    for loans in (bank, bank.loans(), list(bank.loans())):
+        assert flip_test(tree, loans, "race", [BLACK]).affected == changed
+    assert bias_regions(tree, "race", bank.loans()).applicants == 60
+    assert bias_regions(tree, "race", path).applicants == (read_hmda(path)["action"] <= 3).sum()
+
+
+@pytest.mark.parametrize("names", [("race_1_White", "race_2_Asian"), ("loan_applicant_race", "income"), ("x0", "x1")])
+def test_no_name_for_race_yields_a_false_proof(names):
+    learner = DecisionTreeClassifier().fit([[0, 0], [0, 1], [1, 0], [1, 1]], [1, 1, 1, 0])
+    tree = from_sklearn(learner, names, favourable=1)
+    if names[0] == "x0":
+        with pytest.raises(InputError, match="no names"):
+            bias_regions(tree, "race")
+    else:
+        assert [tree.predict(applicant) for applicant in bias_regions(tree, "race")[0].pair] == [1, 0]
 
 
 def test_an_imported_tree_has_the_regions_that_its_flips_show(salaries):

@@ -50,6 +50,7 @@ def groups_to_compare(labels: pl.Series, reference: Any, groups: Sequence[Any] |
     if groups is None:
         return [g for g, size in sizes.items() if size >= smallest and g != reference and g not in NOT_GROUPS]
     spelt = {str(label): label for label in sizes if label != reference}
+    groups = [groups] if isinstance(groups, str) else groups
     for group in groups:
         if str(group) not in spelt:
             raise unknown("group to compare called", group, spelt, where=f"the column {labels.name}")

@@ -85,6 +85,7 @@ def sort_into_kinds(
     """The comparisons, each applicant's kind, and which kinds are in each comparison's group and its reference."""
     if len(by) > 1 and not isinstance(reference, Mapping | None):
         raise InputError("with several protected columns, give reference= as a dict from column to group")
+    groups = [groups] if isinstance(groups, str) else groups
     comparisons: list[Comparison] = []
     sides, identity, offered = [], np.zeros(rows.height, np.int64), []
     for column in by:

@@ -20,25 +20,36 @@ from .hmda import ETHNICITIES, NOT_APPLICABLE, NOT_PROVIDED, RACES, SEXES
 # %% ../nbs/50_protected.ipynb #643ba94b
 TRAIT_LABELS = {"race": (*RACES.values(),), "ethnicity": (*ETHNICITIES.values(),), "sex": (*SEXES.values(),)}
 _WORDS = {"race": "race", "ethnicity": "ethnicity", "ethnic": "ethnicity", "sex": "sex", "gender": "sex", "age": "age"}
-_SHORT_LABELS = {"black": "race", "african american": "race", "caucasian": "race", "hispanic": "ethnicity"}
+_SHORT_LABELS = {
+    **dict.fromkeys(("black", "african american", "native american", "caucasian", "nonwhite", "minority"), "race"),
+    **dict.fromkeys(("hispanic", "latino", "latina", "latinx"), "ethnicity"),
+    **dict.fromkeys(("man", "woman", "men", "women"), "sex"),
+}
 _LABELS = {label.lower(): trait for trait, labels in TRAIT_LABELS.items() for label in labels} | _SHORT_LABELS
-_OF_OTHER_THINGS = {"tract", "county", "metro", "property", "housing", "account", "loan", "credit", "vehicle"}
+_OF_OTHER_PEOPLE = {"tract", "county", "metro", "officer"}
+_THINGS_WITH_AN_AGE = {"property", "housing", "account", "loan", "credit", "vehicle"}
+_APPLICANT = "(?:co ?)?(?:applicant|borrower|customer|client|holder)"
+_PADDING = re.compile(rf"\b(?:{_APPLICANT}|is|non|flag|indicator|dummy|cat|onehot|x \d+)\b")
 
 
 def trait_of(name: str) -> str | None:
     """The protected trait that a column's name says it holds: race, ethnicity, sex or age. `group` counts as race."""
-    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)]
-    if name in (NOT_PROVIDED, NOT_APPLICABLE) or _OF_OTHER_THINGS.intersection(words):
+    text = " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)).lower()
+    words = re.sub(f"({_APPLICANT})", r" \1 ", text).split()
+    if name in (NOT_PROVIDED, NOT_APPLICABLE) or _OF_OTHER_PEOPLE.intersection(words):
         return None
     if name == "group" or name.removeprefix("group_") in GROUPS:
         return "ethnicity" if name == HISPANIC else "race"
     named = next((_WORDS[word] for word in words if word in _WORDS), None)
-    return named or _LABELS.get(" ".join(words).removeprefix("is "))
+    if named == "age" and _THINGS_WITH_AN_AGE.intersection(words) and not re.search(f"{_APPLICANT} ?age", text):
+        return None
+    return named or _LABELS.get(" ".join(_PADDING.sub("", " ".join(words)).split()))
 
 
 def dummy_parts(name: str) -> tuple[str, str] | None:
     """The column and the label in a name such as `race_White`, if the column is a protected one."""
-    found = re.fullmatch(r"(.*?(?:race|ethnicity|sex|gender|group))(?:_|=|: ?)(.+)", name, re.IGNORECASE)
+    column = r".*?(?:race|ethnicity|sex|gender|group)(?:[-_]\d(?=_.))?"  # race_1 and race_2 can both be set
+    found = re.fullmatch(rf"({column})(?:[_=.]|: ?|-(?!\d))(.+)", name, re.IGNORECASE)
     return (found[1], found[2]) if found and trait_of(found[1]) else None
 
 # %% ../nbs/50_protected.ipynb #e266106c

@@ -132,7 +132,8 @@ def find_proxies(
             f"a search for proxies needs {SMALLEST_GROUP} applicants each in {reference} and another group"
         )
     named = subject.rows.columns if subject.reads is None else subject.reads
-    named = named if fields is None else as_frame(subject.rows, list(fields)).columns
+    if fields is not None:
+        named = as_frame(subject.rows, [fields] if isinstance(fields, str) else list(fields)).columns
     fields = [name for name in named if name not in related_columns(named, labels.name)]
     if not fields:
         raise InputError(f"the model reads no field that could be a proxy for {by}")

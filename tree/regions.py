@@ -6,6 +6,8 @@
 __all__ = ['Regions', 'bias_regions']
 
 # %% ../nbs/53_regions.ipynb #6548eb55
+import os
+import re
 from collections.abc import Collection, Iterator, Sequence
 from difflib import get_close_matches
 from functools import cached_property
@@ -25,6 +27,8 @@ from .predictors import Node
 from .protected import related_columns, trait_of, with_value
 from .region import Region, merged
 from .space import Space
+from .splits import MONEY_FIELDS
+from .subject import read_applications
 from .variables import meanings, variables_of
 
 if TYPE_CHECKING:
@@ -144,7 +148,7 @@ class Regions(Sequence[Region]):
 def bias_regions(
     node: Node,  # Or a fitted `TreeClassifier`
     field: str,  # "race", "sex", "ethnicity" or "age", with every column that states it; or any field of the tree
-    data: Any = None,  # A table, a `Bank` or some loans: the regions are then ranked by the applicants inside
+    data: Any = None,  # A table, a file, a `Bank` or some loans: the regions are then ranked by the applicants inside
     *,
     dummies: Collection[str] = (),  # Columns that the tree reads as dummies named COLUMN_label
     units: str | None = None,  # Of the table's `amount` and `income`, as for `predict_many`
@@ -154,7 +158,12 @@ def bias_regions(
     if not isinstance(node, Node):
         raise InputError(f"a proof needs a Node, not {type(node).__name__}: see from_sklearn, or use flip_test")
     node.legend.require_favourable()
+    if not isinstance(field, str):
+        raise InputError(f"a proof is about one field, such as 'race', not {field!r}")
     flat = as_flat(node)
+    unnamed = flat.legend.float32 and {bool(re.fullmatch(r"x\d+", name)) for name in flat.fields_read()} == {True}
+    if unnamed and trait_of(field):
+        raise InputError(f"the tree's fields have no names, so any could be {field}: give from_sklearn feature_names")
     for name in flat.fields_read() if flat.legend.speaks_loan else ():
         close = get_close_matches(name, [*TEXT_FIELDS["race"], *TEXT_FIELDS["sex"]], n=1, cutoff=0.8)
         if close and not trait_of(name) and name not in close:
@@ -163,7 +172,10 @@ def bias_regions(
     variables = variables_of(flat, meant)
     names = [variable.name for variable in variables]
     stating = related_columns(names, field)
-    if not stating and not trait_of(field):  # A misspelt field would be proved harmless
+    of_a_loan = flat.legend.speaks_loan and field in (*TEXT_FIELDS, *MONEY_FIELDS)
+    if not stating and not trait_of(field) and not of_a_loan:  # A misspelt field would be proved harmless
         raise unknown("field", field, dict.fromkeys(["race", "sex", "ethnicity", "age", *names]), where="the tree")
     diagram = Diagram(flat, meant, variables, [names.index(name) for name in stating])
+    if isinstance(data, str | os.PathLike):
+        data = read_applications(data)[0]
     return Regions(node, field, Space(diagram, meant, units), data)

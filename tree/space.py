@@ -19,8 +19,9 @@ from .diagram import Box, Diagram, Rows, as_flags
 from .errors import InputError, unknown
 from .inputs import tree_inputs
 from .loan_terms import TEXT_FIELDS
-from .loans import Bank, Loan
+from .loans import Loan
 from .predictors import Node
+from .subject import loans_table
 from .table_view import distinct_labels
 from .variables import Meanings, Variable
 
@@ -56,13 +57,6 @@ def _named(word: str, variable: Variable) -> str:
     return word if word in variable.labels and len(word) > 3 and not variable.banded else f"{variable.name} {word}"
 
 
-def _as_table(data: Any) -> Any:
-    loans = list(data.loans()) if isinstance(data, Bank) else data
-    if isinstance(loans, Sequence) and loans and isinstance(loans[0], Loan):
-        return pl.DataFrame({field: [loan[field] for loan in loans] for field in _LOAN_FIELDS}, strict=False)
-    return data
-
-
 def _atoms_of(variable: Variable, column: pl.Series) -> Rows:
     if variable.cuts is not None:
         if column.dtype.is_(pl.String) or isinstance(column.dtype, pl.Enum | pl.Categorical):
@@ -84,7 +78,7 @@ class Space:
 
     def atoms(self, data: Any) -> list[Rows]:
         """Each applicant's atom in each variable, and last their identity. Past the end if they have none."""
-        table, flat = _as_table(data), self.diagram.flat
+        table, flat = loans_table(data), self.diagram.flat
         units = self.units if table is data else "thousands"
         inputs = tree_inputs(flat, table, units=units)
         atoms = [_atoms_of(v, self._column(v, inputs, table, units)) for v in self.diagram.variables]
