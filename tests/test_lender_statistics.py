@@ -8,6 +8,7 @@ import pytest
 import statsmodels.api as sm
 from pytest import approx
 
+from tree import audit
 from tree.controls import control_terms, default_controls, missing_controls
 from tree.errors import InputError
 from tree.gaps import adjusted_gaps, mantel_haenszel, outcome_gaps
@@ -156,3 +157,11 @@ def test_the_command_saves_its_ranking(fairtree, data, tmp_path):
 def test_the_command_explains_a_file_with_no_denials(fairtree, data):
     done = fairtree("scan", data / "hmda" / "browser_2024_cook_county.csv")
     assert done.returncode == 0 and "With an estimate: 0" in done.stdout and "no denials" in done.stdout
+
+
+def test_a_ratio_over_no_denials_is_undefined():
+    groups = ["Black or African American"] * 40 + ["White"] * 40
+    book = pl.DataFrame({"lender": "A", "group": groups, "action": [3] * 10 + [1] * 70})
+    gap = adjusted_gaps(book).row(1, named=True)
+    assert (gap["status"], gap["ratio"], gap["ratio_low"] > 1) == ("estimated", None, True)
+    assert "were denied more often than" in " ".join(audit(book).summary())

@@ -142,6 +142,9 @@ def gap_table(labels: pl.Series, results: Floats, confidence: float = 0.95) -> p
     with np.errstate(divide="ignore", invalid="ignore"):
         adjusted = {name: np.where(empty | vague, np.nan, values) for name, values in _adjusted(field).items()}
         adjusted["p_value"][empty | vague] = 1.0
+        # With no denial in the reference group, "how many times as often" has a floor but no value.
+        adjusted["ratio"][reference_denied == 0] = np.nan
+        adjusted["ratio_high"][(reference_denied == 0) & (adjusted["ratio_high"] > 0)] = np.inf
         raw = _raw(
             np.where(status == STATUSES.index("reference"), np.nan, denied),
             size,

@@ -94,9 +94,10 @@ def _findings(scope: Scope, gaps: pl.DataFrame, focus: str | None) -> list[str]:
             )
         return findings
     lead, *others = clear
+    how_often = "more often than" if lead["ratio"] is None else f"{lead['ratio']:.2f} times as often as"
     findings = [
         sentence(
-            f"{people(lead['by'], lead['group'])} were denied {lead['ratio']:.2f} times as often as "
+            f"{people(lead['by'], lead['group'])} were denied {how_often} "
             f"{people(lead['by'], lead['reference'])} {_comparable(scope)}, a gap of {lead['points']:.1f} percentage "
             f"points ({odds(lead)})"
         )

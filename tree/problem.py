@@ -45,7 +45,7 @@ def choose_features(
     else:
         offered = dict.fromkeys(subject.reads or ())
         usual = hmda_features([*offered | dict.fromkeys(default_controls(columns))]) if hmda else offered
-        chosen = [name for name in usual if name not in barred and not trait_of(name) and not is_protected(name)]
+        chosen = [name for name in usual if name not in barred and not is_protected(name)]
     if not chosen:
         raise InputError("name the columns that an alternative may read, with features=")
     return chosen

@@ -85,6 +85,8 @@ def robustness_section(scope: Scope, gaps: pl.DataFrame, focus: str | None) -> S
     )
     if main["low"][0] > 1 and None not in unseen.values():
         blocks += _unseen_blocks(unseen, who)[: 1 if "credit_score" in scope.controls else None]
+    elif main["low"][0] > 1:
+        blocks.append("Nobody in the reference group was denied, so an unseen factor's strength cannot be worked out.")
     else:
         blocks.append(
             "The main model's interval does not lie above 1, so there is no gap for an unseen factor to explain."

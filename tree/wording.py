@@ -16,12 +16,13 @@ import numpy as np
 from .hmda import ETHNICITIES, PROTECTED_COLUMNS
 from .loan_terms import label_fields
 from .predictors import Node
+from .protected import trait_of
 from .splits import MONEY_FIELDS, Legend
 
 # %% ../nbs/17_wording.ipynb #5b57e011
 _PROTECTED_NAME = re.compile(
     r"((co|applicant|borrower|derived|is) )*"
-    r"(race|ethnicity|sex|gender|age|religion|marital|married|national origin|nationality|disability|tract minority)\b"
+    r"(religion|marital|married|national origin|nationality|disability|tract minority)\b"
 )
 
 
@@ -29,8 +30,7 @@ def is_protected(field: str) -> bool:
     """Whether a field's name says that it reads a protected characteristic."""
     if field in (*PROTECTED_COLUMNS, *ETHNICITIES.values()) or {"race", "sex"} & set(label_fields(field)):
         return True
-    words = re.sub(r"[\W_]+", " ", field).strip().lower()
-    return words in ("white", "black", "asian", "hispanic", "male", "female") or bool(_PROTECTED_NAME.match(words))
+    return bool(trait_of(field) or _PROTECTED_NAME.match(re.sub(r"[\W_]+", " ", field).strip().lower()))
 
 # %% ../nbs/17_wording.ipynb #7fa41473
 def value_text(value: Any, field: str, legend: Legend) -> str:
