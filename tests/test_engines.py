@@ -280,13 +280,24 @@ def test_a_dask_frame_with_a_worker_killed(client, tmp_path):
         assert_frame_equal(denial_rates(frame, client=client), denial_rates(loans))
 
 
+def test_a_scan_on_a_cluster_with_a_worker_killed(client, tmp_path, monkeypatch):
+    monkeypatch.setattr("tree.lender_gaps._ROWS_PER_TASK", 1)  # A task for each lender: more than are sent at once
+    loans = sample_hmda(30_000, lenders=60)
+    expected = scan_lenders(loans)
+    with a_worker_killed(client, tmp_path / "killed"):
+        found = scan_lenders(loans, client=client)
+    assert found["odds_ratio"].count() > 20
+    assert_frame_equal(found, expected, rel_tol=1e-9)
+
+
 @pytest.mark.parametrize(
     "arguments",
     [
         ["rates", "--by", "year"],
         ["rates", "--population", "cfpb", "--state", "WI,AK", "--year", "2018,2019,2020,2021,2022,2023,2024"],
+        ["scan", "--controls", "income"],
     ],
-    ids=["rates", "rates with filters"],
+    ids=["rates", "rates with filters", "scan"],
 )
 def test_commands_take_a_scheduler(client, folder, tmp_path, capsys, arguments):
     def run(*more):

@@ -15,6 +15,7 @@ from typing import Annotated
 import polars as pl
 from cyclopts import Parameter
 
+from .clusters import connected
 from .controls import choose_controls, compact_rows, reference_for
 from .errors import InputError
 from .lenders import lender_names
@@ -79,6 +80,7 @@ def scan(
     csv: Path | None = None,
     json: Path | None = None,
     plot: Path | None = None,
+    scheduler: str | None = None,
     filters: Filters | None = None,
 ) -> None:
     """Rank every lender in a file by its adjusted gap.
@@ -105,6 +107,8 @@ def scan(
         Save the whole ranking here, with the settings and the rows that each filter removed.
     plot
         Save the funnel plot here, as PNG, SVG or PDF.
+    scheduler
+        Fit the lenders on the Dask cluster at this address, such as tcp://127.0.0.1:8786. Needs the dask extra.
     """
     if top < 0:
         raise InputError(f"--top cannot be negative, as {top} is")
@@ -114,8 +118,9 @@ def scan(
     filters, available = filters or Filters(), available_columns(source)
     named = None if controls is None else [] if controls.lower() == "none" else controls.replace(",", " ").split()
     used, sieve = choose_controls(available, named, by), Sieve(source, filters, by=by)
-    rows = compact_rows(sieve.batches(peer_columns(source, [by, *used])))
-    table = scan_batches([rows], by, reference, used, false_discovery_rate)
+    with connected(scheduler) as client:
+        rows = compact_rows(sieve.batches(peer_columns(source, [by, *used])))
+        table = scan_batches([rows], by, reference, used, false_discovery_rate, client=client)
     names, compared_with = lender_names(source, filters.names), reference_for(rows, by, reference)
     table = _named(table, names)
     method = f"Odds of denial by {by}. Reference: {compared_with}. Controls: {', '.join(used) or 'none'}."

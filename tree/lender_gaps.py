@@ -8,21 +8,27 @@ __all__ = ['lender_gaps']
 # %% ../nbs/42a_lender_gaps.ipynb #0c2dc337
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from .comparison import FIELDS, compare, encode, gap_table
+from .clusters import Cluster, run_tasks
+from .comparison import FIELDS, Cases, compare, encode, gap_table
 from .controls import label_codes
 from .errors import InputError
 from .gaps import IS_DENIED
 from .hmda import DECIDED
-from .intervals import critical_value
+from .intervals import Floats, critical_value
 from .output import progress
 
 # %% ../nbs/42a_lender_gaps.ipynb #a8c99699
 _ROWS_PER_TASK = 20_000
+
+
+def _fit_each(lenders: list[Cases], confidence: float) -> list[Floats]:
+    return [compare(cases, None, confidence) for cases in lenders]
 
 
 def lender_gaps(
@@ -31,6 +37,7 @@ def lender_gaps(
     reference: Any,
     controls: Sequence[str],
     confidence: float = 0.95,
+    client: Cluster = None,  # Fit on this Dask cluster, and not in this machine's threads
 ) -> pl.DataFrame:  # A row for every lender and every group but the reference, in that order
     """`adjusted_gaps` for each lender."""
     if by == "lender":
@@ -43,16 +50,21 @@ def lender_gaps(
     starts = np.r_[0, np.bincount(lender, minlength=len(lenders))[: len(lenders)].cumsum()]
     results = np.empty((len(lenders), len(labels), len(FIELDS)))
 
-    def fit(task: list[int]) -> int:
-        for index in task:
-            results[index] = compare(cases.take(order[starts[index] : starts[index + 1]]), None, confidence)
-        return int(sum(starts[index + 1] - starts[index] for index in task))
+    def cases_of(task: list[int]) -> list[Cases]:
+        return [cases.take(order[starts[index] : starts[index + 1]]) for index in task]
 
+    fit = partial(_fit_each, confidence=confidence)
     cuts = np.flatnonzero(np.diff(starts[:-1] // _ROWS_PER_TASK)) + 1
     tasks = [task.tolist() for task in np.split(np.arange(len(lenders)), cuts)]
     with progress("Fitting lenders", starts[-1]) as advance, ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        for done in pool.map(fit, tasks):
-            advance(done)
+        for place, fitted in (
+            enumerate(pool.map(lambda task: fit(cases_of(task)), tasks))
+            if client is None
+            else run_tasks(fit, map(cases_of, tasks), client)
+        ):
+            for index, result in zip(tasks[place], fitted, strict=True):
+                results[index] = result
+                advance(starts[index + 1] - starts[index])
     table = gap_table(labels, results, confidence)
     table.insert_column(0, lenders.gather(np.repeat(np.arange(len(lenders)), len(labels))))
     return table.filter(pl.col("status") != "reference")

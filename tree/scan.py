@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from .clusters import Cluster, connected
 from .controls import choose_controls, compact_rows
 from .errors import InputError, unknown
 from .intervals import critical_value
@@ -40,11 +41,13 @@ def scan_lenders(
     controls: Sequence[str] | None = None,  # None for the credit factors that the file has; [] for none
     false_discovery_rate: float = 0.05,
     confidence: float = 0.95,
+    client: Cluster = None,  # A Dask client or a scheduler's address, to fit the lenders on that cluster
 ) -> pl.DataFrame:  # A row for each lender and each group but the reference, ranked
     """Every lender's adjusted gaps, with `q_value`, `flagged` and the comparison with its peers."""
     names = choose_controls(available_columns(source), controls, by)
     batches = hmda_batches(source, peer_columns(source, [by, *names]))
-    return scan_batches(batches, by, reference, names, false_discovery_rate, confidence)
+    with connected(client) as opened:  # Before the long read, so that a wrong address fails at once
+        return scan_batches(batches, by, reference, names, false_discovery_rate, confidence, client=opened)
 
 
 def scan_batches(
@@ -54,6 +57,8 @@ def scan_batches(
     controls: Sequence[str],
     false_discovery_rate: float,
     confidence: float = 0.95,
+    *,
+    client: Cluster = None,
 ) -> pl.DataFrame:
     """`scan_lenders` for a stream of records, such as those that pass a filter."""
     if not 0 < false_discovery_rate < 1:
@@ -61,7 +66,8 @@ def scan_batches(
     rows = compact_rows(batches)
     with ThreadPoolExecutor(1) as spare:
         volumes = spare.submit(market_volumes, rows)
-        gaps = lender_gaps(rows, by, reference, controls, confidence).with_columns(q_value=q_values(pl.col("p_value")))
+        gaps = lender_gaps(rows, by, reference, controls, confidence, client)
+    gaps = gaps.with_columns(q_value=q_values(pl.col("p_value")))
     flagged = (pl.col("q_value") <= false_discovery_rate) & (pl.col("odds_ratio") > 1)
     table = with_peers(gaps.with_columns(flagged=flagged.fill_null(False)), volumes.result(), confidence)
     leading = ["lender", by, "applications", "denied", "odds_ratio", "low", "high", "points", "q_value", "flagged"]
