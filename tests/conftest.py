@@ -9,11 +9,13 @@ from pathlib import Path
 import pytest
 
 
-def lacking(reason):
-    """Skip the test, except under CI, where everything must run."""
-    if os.environ.get("CI"):
-        pytest.fail(reason)
-    pytest.skip(reason)
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Under CI everything must run, so a skip is a failure."""
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"skipped under CI: {report.longrepr}"
+    return report
 
 
 @pytest.fixture(scope="session")
@@ -21,7 +23,7 @@ def data():
     """The folder of public test files, which lies beside the checkout."""
     folder = Path(__file__).resolve().parents[2] / "shared" / "data"
     if not folder.is_dir():
-        lacking("needs the public test files in ../shared/data")
+        pytest.skip("needs the public test files in ../shared/data")
     return folder
 
 
@@ -32,7 +34,7 @@ def browser():
 
     program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     if program is None:
-        lacking("needs chromium on PATH")
+        pytest.skip("needs chromium on PATH")
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=program)
         yield chromium

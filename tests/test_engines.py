@@ -19,7 +19,6 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from conftest import lacking
 from polars.testing import assert_frame_equal
 
 from tree import InputError, convert, denial_rates, read_hmda
@@ -35,14 +34,14 @@ from tree.scan import scan_lenders
 
 def need(extra):
     if not all(map(find_spec, EXTRAS[extra])):
-        lacking(f'needs the {extra} extra: pip install -e ".[{extra}]"')
+        pytest.skip(f'needs the {extra} extra: pip install -e ".[{extra}]"')
 
 
 @pytest.fixture(scope="module")
 def spark(tmp_path_factory):
     need("spark")
     if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
-        lacking("Spark needs Java 17 or later")
+        pytest.skip("Spark needs Java 17 or later")
     from pyspark.sql import SparkSession
 
     settings = {

@@ -3,7 +3,6 @@
 import json
 import math
 import os
-import runpy
 import secrets
 import subprocess
 import sys
@@ -22,7 +21,6 @@ from tree.strategies import STRATEGIES
 from tree.thresholds import choose_thresholds
 
 ROOT = Path(__file__).resolve().parents[1]
-lacking = runpy.run_path(ROOT / "tests" / "conftest.py")["lacking"]  # By name, `conftest` may be the one in nbs/
 PEOPLE = simulated_applicants()
 AWKWARD_NAMES = [
     "</script><script>window.ran = 1</script>",
@@ -180,7 +178,7 @@ def test_offline_file(fairtree, visit, tmp_path):
 def test_docs_site(visit, tmp_path):
     built = ROOT / "_docs" / "explorer.html"
     if not built.is_file():
-        lacking("needs the docs site: run nbdev-docs")
+        pytest.skip("needs the docs site: run nbdev-docs")
     explorers = visit(built.as_uri(), width=1400).locator(".ftx-explorer")
     expect(explorers).to_have_count(3)
     use_blue_and_orange(explorers.nth(2), tmp_path / "docs.png")

@@ -14,9 +14,9 @@ from tree.errors import InputError
 from tree.gaps import adjusted_gaps, mantel_haenszel, outcome_gaps
 from tree.hmda import AFTER_DECISION_COLUMNS
 from tree.records import available_columns, read_hmda
-from tree.robustness import robustness
 from tree.sample import write_sample
 from tree.scan import scan_lenders
+from tree.sensitivity import robustness
 from tree.simulations import BLACK, shuffled_scans
 
 LARGEST = "QOT5WN9RBKQTFRVKEV31"

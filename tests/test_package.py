@@ -69,3 +69,10 @@ def test_public_names_resolve_and_are_declared_for_type_checkers():
 def test_help_has_an_example(fairtree, command):
     done = fairtree(command, "--help")
     assert (done.returncode, f"fairtree {command}" in done.stdout.split("\n", 1)[1]) == (0, True)
+
+
+def test_a_title_cell_holds_only_the_title_and_summary():
+    """The site silently leaves out anything else in that cell."""
+    pages = NOTEBOOKS[0].parent.glob("**/*.ipynb")
+    shown = [path for path in pages if ".ipynb_checkpoints" not in path.parts]
+    assert [path.name for path in shown if not re.fullmatch(r"# .+\n\n> .+", cells(path)[0].strip())] == []

@@ -61,7 +61,7 @@ _PUBLIC = {
     "records": "available_columns convert hmda_batches read_hmda",
     "regions": "bias_regions",
     "report": "audit",
-    "robustness": "robustness unseen_factor",
+    "sensitivity": "robustness unseen_factor",
     "sample": "sample_hmda write_sample",
     "scan": "funnel_plot scan_lenders",
     "simulated": "simulated_applicants",
@@ -133,8 +133,8 @@ if TYPE_CHECKING:
     from tree.records import read_hmda
     from tree.regions import bias_regions as bias_regions
     from tree.report import audit as audit
-    from tree.robustness import robustness as robustness
-    from tree.robustness import unseen_factor as unseen_factor
+    from tree.sensitivity import robustness as robustness
+    from tree.sensitivity import unseen_factor as unseen_factor
     from tree.sample import sample_hmda as sample_hmda
     from tree.sample import write_sample as write_sample
     from tree.scan import funnel_plot as funnel_plot

@@ -45,6 +45,8 @@ def _group_columns(data: Any, groups: Any, rows: int) -> dict[str, Any]:
         if len(groups) != rows or all(name in columns_of(data) for name in groups):
             return columns_of(data, list(groups))
     elif listed and hasattr(groups[0], "__len__") and not isinstance(groups[0], str | bytes):
+        if isinstance(groups[0], list) and len(groups) == len(groups[0]) == rows > 1:
+            raise InputError("groups could be a list of rows or a list of columns. Give a dict of columns")
         if isinstance(groups[0], tuple) or (isinstance(groups[0], list) and len(groups) == rows):
             return columns_of(groups)  # One entry per applicant
         names = [str(getattr(column, "name", "") or f"x{place}") for place, column in enumerate(groups)]

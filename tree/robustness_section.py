@@ -12,8 +12,8 @@ from .blocks import Block, Note, Section, Table, unavailable
 from .gap_section import ODDS_COLUMNS, odds_dots
 from .phrases import labelled, people
 from .rate_section import one_sided
-from .robustness import robustness, unseen_factor
 from .scope import Scope
+from .sensitivity import robustness, unseen_factor
 
 # %% ../nbs/63b_robustness_section.ipynb #e079437e
 _ODDS_PER_DEVIATION = 3

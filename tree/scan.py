@@ -20,7 +20,7 @@ from .intervals import critical_value
 from .lender_gaps import lender_gaps
 from .peers import market_volumes, peer_columns, with_peers
 from .records import Source, available_columns, hmda_batches
-from .robustness import ratio_axis
+from .sensitivity import ratio_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
