@@ -90,4 +90,4 @@ def compare(
         theirs, peer_seconds[name], _ = _best(peer, repeats)
         if not agree(answer, theirs):
             raise AssertionError(f"{job}: {name} gives {theirs}, and we give {answer}")
-    return Result(job, seconds, first, getattr(ours, "megabytes", added), peer_seconds, target, note)
+    return Result(job, seconds, first, getattr(ours, "megabytes", max(added, 0)), peer_seconds, target, note)

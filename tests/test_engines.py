@@ -330,7 +330,7 @@ def test_a_cluster_is_refused_what_it_cannot_do(client, folder, monkeypatch):
     with pytest.raises(InputError, match="expected a Dask client"):
         denial_rates(folder, client=4)
     asker = os.getpid()
-    monkeypatch.setattr("tree.clusters.version", lambda name: "2.0" if os.getpid() == asker else "1.0")
+    monkeypatch.setattr("importlib.metadata.version", lambda name: "2.0" if os.getpid() == asker else "1.0")
     with pytest.raises(InputError, match="has fairtree 1.0. Install fairtree 2.0"):
         list(run_tasks(abs, [-1], client))
 

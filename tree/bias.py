@@ -7,7 +7,7 @@ __all__ = ['Predictor', 'bias_test']
 
 # %% ../nbs/04_bias.ipynb #b5a78e54
 from copy import copy
-from functools import partial
+from functools import cache, partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from .columns import Column, constant
 from .derived import DERIVED_RACES, DERIVED_SEXES
 from .errors import InputError, unknown
-from .flat import decide, flatten
+from .flat import FlatTree, decide, flatten
 from .loans import LOAN_FIELDS, LOAN_LABELS, Bank, Loan
 from .predictors import Node
 
@@ -42,19 +42,27 @@ def _lookup(columns: dict[str, Column], key: str) -> NDArray[Any]:
     if key in LOAN_FIELDS:
         return columns[key].to_numpy(float if key in ("amount", "income") else object)
     described = np.zeros(len(columns["race"].codes), bool)
-    for column in columns.values():
-        if key in column.values:
+    for field, column in columns.items():
+        if (field in ("amount", "income")) != isinstance(key, str) and key in column.values:
             described |= column.map(lambda value: value == key).to_numpy(bool)
     return described
+
+
+def _decide_twice(flat: FlatTree, columns: dict[str, Column], field: str, value: str) -> list[NDArray[np.bool_]]:
+    size, as_given = len(columns[field].codes), cache(partial(_lookup, columns))
+    twins, affected = columns | {field: constant(value, size)}, {field, value, *columns[field].values}
+
+    def as_changed(key: str) -> NDArray[Any]:
+        return _lookup(twins, key) if key in affected else as_given(key)
+
+    return [decide(flat, as_given, size), decide(flat, as_changed, size)]
 
 
 def _flips_by_column(bank: Bank, tree: Node, field: str, value: str) -> tuple[int, int]:
     flat, flips, loans, approvals = flatten(tree), 0, 0, 0
     for columns in bank.columns():
-        size = len(columns[field].codes)
-        before = decide(flat, partial(_lookup, columns), size)
-        after = decide(flat, partial(_lookup, columns | {field: constant(value, size)}), size)
-        flips, loans = flips + int(np.count_nonzero(before != after)), loans + size
+        before, after = _decide_twice(flat, columns, field, value)
+        flips, loans = flips + int(np.count_nonzero(before != after)), loans + len(before)
         approvals += int(np.count_nonzero(before) + np.count_nonzero(after))
     tree.add_counts(approved=approvals, denied=2 * loans - approvals)
     return flips, loans

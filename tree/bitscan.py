@@ -126,6 +126,8 @@ def _encode(data: _Bytes, befores: _Places, ends: _Places) -> tuple[_Places, _By
     slots = np.zeros(1 << bits, np.int32)  # A value's number plus one; 0 is free
     codes, known = np.empty(len(ends), np.int32), np.empty((len(ends), 3), np.int64)  # Start, length and digest
     distinct = text_size = 0
+    for row in range(len(ends)):  # With no branch to mispredict, this fetches many rows into the cache at once
+        codes[row] = data[ends[row]]
     for row in range(len(ends)):
         start, length = befores[row] + 1, ends[row] - befores[row] - 1
         whole = length & ~7

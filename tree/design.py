@@ -118,6 +118,16 @@ def add_multiple(target: Floats, factor: float, values: Floats) -> None:
 
 # %% ../nbs/40_design.ipynb #5af0def2
 @kernel
+def _four(numbers: Floats, term: int, start: int, stop: int) -> tuple[Floats, Floats, Floats, Floats]:
+    return (
+        numbers[term, start:stop],
+        numbers[term + 1, start:stop],
+        numbers[term + 2, start:stop],
+        numbers[term + 3, start:stop],
+    )
+
+
+@kernel
 def cross_products(design: Design, weights: Floats) -> tuple[Floats, Floats]:
     """X'WX, as the part below its diagonal and the diagonal."""
     numbers, starts, ones = design[:3]
@@ -131,7 +141,15 @@ def cross_products(design: Design, weights: Floats) -> tuple[Floats, Floats]:
             for row in range(stop - start):
                 column[row] = values[row] * block_weights[row]
             diagonal[a] += dot(values, column)
-            for b in range(a):
+            for b in range(0, a - 3, 4):  # Four sums share each load of `column`
+                first, second, third, fourth = _four(numbers, b, start, stop)
+                sum_1 = sum_2 = sum_3 = sum_4 = 0.0
+                for row in range(stop - start):
+                    sum_1, sum_2 = sum_1 + first[row] * column[row], sum_2 + second[row] * column[row]
+                    sum_3, sum_4 = sum_3 + third[row] * column[row], sum_4 + fourth[row] * column[row]
+                for offset, total in enumerate((sum_1, sum_2, sum_3, sum_4)):
+                    below[a, b + offset] += total
+            for b in range(a - a % 4, a):
                 below[a, b] += dot(numbers[b, start:stop], column)
         for row in range(np.uint64(start), np.uint64(stop)):
             weight = weights[row]
@@ -156,7 +174,12 @@ def row_variances(design: Design, below: Floats, diagonal: Floats) -> Floats:
             values, block = numbers[a, start:stop], variances[start:stop]
             for row in range(stop - start):
                 column[row] = diagonal[a] * values[row]
-            for b in range(a):
+            for b in range(0, a - 3, 4):
+                first, second, third, fourth = _four(numbers, b, start, stop)
+                v_1, v_2, v_3, v_4 = 2 * below[a, b], 2 * below[a, b + 1], 2 * below[a, b + 2], 2 * below[a, b + 3]
+                for row in range(stop - start):
+                    column[row] += v_1 * first[row] + v_2 * second[row] + v_3 * third[row] + v_4 * fourth[row]
+            for b in range(a - a % 4, a):
                 add_multiple(column[: stop - start], 2 * below[a, b], numbers[b, start:stop])
             for row in range(stop - start):
                 block[row] += column[row] * values[row]

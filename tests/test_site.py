@@ -1,0 +1,27 @@
+"""The built site."""
+
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+import pytest
+from bs4 import BeautifulSoup
+
+SITE = Path(__file__).resolve().parents[1] / "_docs"
+
+
+def test_every_link_and_picture_leads_somewhere():
+    if not (SITE / "index.html").exists():
+        pytest.skip("needs the docs site: run nbdev-docs")
+    paths = [*SITE.glob("*.html"), *SITE.glob("guides/*.html")]
+    pages = {path: BeautifulSoup(path.read_text(encoding="utf-8"), "html.parser").main for path in paths}
+    anchors = {path: {tag["id"] for tag in page.select("[id]")} for path, page in pages.items()}
+    broken = []
+    for path, page in pages.items():
+        for tag in page.select("a[href], img[src]"):
+            address = urlsplit(tag.get("href") or tag["src"])
+            target = (path.parent / unquote(address.path)).resolve() if address.path else path
+            found = target.exists() and unquote(address.fragment) in {"", *anchors.get(target, ())}
+            if not address.scheme and not found:
+                broken.append((path.name, address.geturl()))
+    assert len(pages) > 100
+    assert broken == []
