@@ -76,3 +76,11 @@ def test_a_title_cell_holds_only_the_title_and_summary():
     pages = NOTEBOOKS[0].parent.glob("**/*.ipynb")
     shown = [path for path in pages if ".ipynb_checkpoints" not in path.parts]
     assert [path.name for path in shown if not re.fullmatch(r"# .+\n\n> .+", cells(path)[0].strip())] == []
+
+
+@pytest.mark.parametrize("command", ["rates", "check", "scan", "audit", "alternatives --model tree.csv"])
+def test_an_output_never_replaces_an_input(fairtree, tmp_path, command):
+    (tmp_path / "input.json").write_text("precious")
+    done = fairtree(*command.split(), "input.json", "--json", "input.json")
+    assert (done.returncode, "would be overwritten" in done.stderr) == (2, True)
+    assert (tmp_path / "input.json").read_text() == "precious"

@@ -23,7 +23,7 @@ from numba.core import event
 from . import report as reports
 from .blocks import Note
 from .errors import InputError
-from .files import list_files
+from .files import keep_inputs
 from .method_sections import rerun_section
 from .options import Filters
 from .output import replacing
@@ -47,11 +47,7 @@ class _CompileNotice(event.Listener):
 def _write(make: Callable[[], reports.Report], outputs: Mapping[str, Path | None], inputs: Sequence[Path] = ()) -> None:
     """Make a report, write the outputs that were asked for, and print its summary."""
     wanted = {kind: path for kind, path in outputs.items() if path is not None}
-    taken = [file.path.resolve() for path in inputs for file in list_files(path)]
-    for path in wanted.values():
-        if path.expanduser().resolve() in taken:
-            raise InputError(f"cannot write {path}: this command already reads or writes it. Choose another name")
-        taken.append(path.expanduser().resolve())
+    keep_inputs(inputs, wanted.values())
     with ExitStack() as stack:
         scratch = {kind: stack.enter_context(replacing(path)) for kind, path in wanted.items()}
         with event.install_listener("numba:compile", _CompileNotice()):

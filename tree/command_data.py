@@ -15,6 +15,7 @@ from cyclopts import Parameter
 from . import records
 from .counting_sieve import CountingSieve
 from .denials import denial_rates, rate_keys, rates_from_counts
+from .files import keep_inputs
 from .options import Filters
 from .terminal import save_json, text_table
 
@@ -51,6 +52,7 @@ def rates(
         Count the files on the Dask cluster at this address, such as tcp://127.0.0.1:8786. Its workers must see them
         at the same paths. Needs the dask extra.
     """
+    keep_inputs(sources, [json])
     if by is None:
         available = records.available_columns(sources)
         by = ["applicant_race" if "group" not in available and "applicant_race" in available else "group"]

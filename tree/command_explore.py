@@ -14,6 +14,7 @@ from cyclopts import Parameter
 from .command_metrics import read_columns
 from .errors import InputError
 from .explorer import ThresholdExplorer
+from .files import keep_inputs
 from .terminal import printable, save_json, save_plot
 
 # %% ../nbs/86_command_explore.ipynb #9fef2db6
@@ -88,9 +89,7 @@ def explore(
     plot
         Also draw profit against tolerance to this image.
     """
-    paths = [path.expanduser().resolve() for path in (file, out, json, plot) if path is not None]
-    if len(set(paths)) < len(paths):
-        raise InputError("the input, --out, --json and --plot must be different files")
+    keep_inputs([file], [out, json, plot])
     if file is None and (score, repaid, group, weight, positive) != ("score", "repaid", None, None, None):
         raise InputError("columns were named, but no file was given")
     columns = {"score": score, "repaid": repaid, "groups": group, "weights": weight}

@@ -14,6 +14,7 @@ import polars as pl
 from cyclopts import Parameter
 
 from .errors import InputError
+from .files import keep_inputs
 from .inputs import as_flat
 from .options import Filters
 from .populations import select
@@ -92,6 +93,7 @@ def check(
     json
         Also write the verdicts and the listed regions to this file.
     """
+    keep_inputs([model, *(data or [])], [plot, json])
     if limit < 1:
         raise InputError(f"--limit must be 1 or more, not {limit}")
     tree = load_tree(model)
@@ -189,6 +191,7 @@ def alternatives(
     json
         Also write the numbers to this file.
     """
+    keep_inputs([model, *sources], [plot, json])
     from tree.alternatives import find_alternatives  # Here, so that `check` does not wait for Numba
 
     tree = load_tree(model)

@@ -18,6 +18,7 @@ from cyclopts import Parameter
 from .clusters import connected
 from .controls import choose_controls, compact_rows, reference_for
 from .errors import InputError
+from .files import keep_inputs
 from .lenders import lender_names
 from .options import Filters
 from .peers import DEFINITION, peer_columns
@@ -112,9 +113,7 @@ def scan(
     """
     if top < 0:
         raise InputError(f"--top cannot be negative, as {top} is")
-    for target in filter(None, (csv, json, plot)):
-        if target.expanduser().resolve() in {path.expanduser().resolve() for path in source}:
-            raise InputError(f"{target} is also an input. Choose another name, so that it is not overwritten")
+    keep_inputs([*source, filters.names if filters else None], [csv, json, plot])
     filters, available = filters or Filters(), available_columns(source)
     named = None if controls is None else [] if controls.lower() == "none" else controls.replace(",", " ").split()
     used, sieve = choose_controls(available, named, by), Sieve(source, filters, by=by)

@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import polars as pl
 from cyclopts import Parameter
 
-from .command_metrics import JSON_VERSION, class_json, keep_inputs, read_columns
+from .command_metrics import JSON_VERSION, class_json, read_columns
 from .errors import InputError
+from .files import keep_inputs
 from .intervals import critical_value
 from .terminal import printable, save_json, save_plot
 

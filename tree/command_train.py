@@ -16,6 +16,7 @@ from cyclopts import Parameter
 from .blocks import count
 from .errors import InputError, unknown
 from .features import telling_gaps
+from .files import keep_inputs
 from .flat import unflatten
 from .inputs import as_flat
 from .lessons import Lesson, favourable_label, hmda_lesson, table_lesson
@@ -61,8 +62,7 @@ def _cautions(root: Node, lesson: Lesson) -> list[str]:
 def _check_outputs(file: Path, model: Path | None, plot: Path | None, *others: Path | None) -> None:
     """Find out before training, not after, that a result has nowhere to go."""
     given = [path.expanduser().resolve() for path in (model, plot, *others) if path]
-    if len({file.expanduser().resolve(), *given}) <= len(given):
-        raise InputError("the input and each output need different file names")
+    keep_inputs([file], given)
     if lost := [path for path in given if not path.parent.is_dir()]:
         raise InputError(f"cannot write {lost[0]}: its folder does not exist")
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf", ".jpg", ".jpeg"):

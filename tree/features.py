@@ -20,7 +20,7 @@ from .records import Source, available_columns
 # %% ../nbs/19_features.ipynb #755effee
 LEFT_OUT = {
     "protected": (*PROTECTED_COLUMNS, "tract_minority_percent"),
-    "filled in after the decision": (*AFTER_DECISION_COLUMNS, "preapproval"),
+    "filled in after the decision": AFTER_DECISION_COLUMNS,
     "identifiers": ("year", "lender", "agency", "state", "county", "tract", "metro", "loan_id"),
 }
 
