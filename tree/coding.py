@@ -16,8 +16,8 @@ from numba import njit
 from numpy.typing import NDArray
 
 from .errors import InputError, unknown
-from .frames import declared
 from .hmda import BANDS
+from .series import declared
 from .table_view import Column, Columns, as_polars, distinct_labels, spelt_numbers, thread_count, workers
 
 _CACHE = __name__ != "__main__"

@@ -14,7 +14,8 @@ import polars as pl
 from narwhals.dependencies import is_into_dataframe
 
 from .errors import InputError
-from .frames import as_columns, columns_of, declared
+from .frames import as_columns, columns_of
+from .series import declared
 
 # %% ../nbs/20_counts.ipynb #b6cdb66e
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['BLUE', 'ORANGE', 'GREEN', 'PINK', 'SKY', 'RED', 'YELLOW', 'INK', 'GREY', 'PALE', 'GROUP_COLOURS', 'APPROVED',
-           'DENIED', 'PROTECTED', 'MISSING_LABEL', 'Plot', 'new_figure', 'plain', 'dot_plot']
+           'DENIED', 'PROTECTED', 'MISSING_LABEL', 'Plot', 'new_figure', 'group_colours', 'plain', 'dot_plot']
 
 # %% ../nbs/000m_style.ipynb #49f8270a
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ BLUE, ORANGE, GREEN, PINK, SKY, RED, YELLOW = (
     "#F0E442",
 )
 INK, GREY, PALE = "#22272E", "#6B7480", "#E4E7EB"
-GROUP_COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY, YELLOW)
+GROUP_COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, RED, YELLOW)
 APPROVED, DENIED, PROTECTED = BLUE, RED, PINK
 MISSING_LABEL = "(missing)"
 
@@ -62,6 +62,12 @@ def new_figure(
         axes.set_prop_cycle(color=GROUP_COLOURS)
         axes.set_axisbelow(True)
     return figure, panels
+
+# %% ../nbs/000m_style.ipynb #c4592b9f
+def group_colours(labels: Sequence[object]) -> list[str]:
+    """A colour for each label."""
+    ranks = {name: rank for rank, name in enumerate(sorted({str(label) for label in labels if label is not None}))}
+    return [GREY if label is None else GROUP_COLOURS[ranks[str(label)] % len(GROUP_COLOURS)] for label in labels]
 
 # %% ../nbs/000m_style.ipynb #25284cc2
 def plain(label: object, width: int = 34) -> str:

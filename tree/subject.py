@@ -18,13 +18,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from .errors import InputError, unknown
-from .frames import as_frame, as_series
+from .frames import as_frame
 from .hmda import DECIDED, PROTECTED_COLUMNS
 from .inputs import as_flat, lacks_value, sources
 from .loans import LOAN_FIELDS, Bank, Loan
 from .predict import approves
 from .predictors import Node, SimplePredictor
 from .records import is_hmda, read_hmda
+from .series import as_series
 from .tables import read_table
 
 # %% ../nbs/50a_subject.ipynb #2173c214

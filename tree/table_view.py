@@ -21,7 +21,8 @@ from numpy.typing import NDArray
 
 from .cells import MISSING
 from .errors import InputError
-from .frames import as_frame, as_series
+from .frames import as_frame
+from .series import as_series
 
 # %% ../nbs/10_table_view.ipynb #77b1405a
 Column = NDArray[Any] | pl.Series

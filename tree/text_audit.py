@@ -17,9 +17,10 @@ from .counts import plain_labels
 from .display import Summarised, named, names, ranged
 from .errors import InputError
 from .estimates import as_table, rate, with_intervals
-from .frames import as_columns, as_series
+from .frames import as_columns
 from .gendered import swap_gender
 from .output import progress
+from .series import as_series
 from .words import BATCH, as_texts
 
 if TYPE_CHECKING:

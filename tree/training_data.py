@@ -16,8 +16,8 @@ from scipy.sparse import issparse
 from sklearn.utils import check_array, column_or_1d
 
 from .errors import InputError, unknown
-from .frames import as_series
 from .loans import Loan
+from .series import as_series
 from .table_view import Columns, distinct_labels
 
 # %% ../nbs/14b_training_data.ipynb #03213364

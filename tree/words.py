@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from .counts import plain_labels
 from .errors import InputError
-from .frames import as_series
+from .series import as_series
 
 # %% ../nbs/28a_words.ipynb #b29d1c2b
 _CACHE = __name__ != "__main__"
