@@ -19,7 +19,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .coding import CodedTable, code_table
-from .criterion import Criterion
 from .errors import InputError, unknown
 from .flat import LEAF, FlatTree, unflatten
 from .grower import Limits, grow
@@ -79,7 +78,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         places = {label: place for place, label in enumerate(classes)}
         self._places = np.array([places[label] for label in labels], np.uint32)
         cells = positions if list(classes) == labels else self._places[positions]
-        options: dict[str, Any] = {"limits": limits, "criterion": Criterion(entropy), "threads": self.n_jobs}
+        options: dict[str, Any] = {"limits": limits, "entropy": entropy, "threads": self.n_jobs}
         grow_tree = partial(grow, table, cells, legend, weights=weights, **options)
         flat, alpha = grow_tree(), self.ccp_alpha
         for stale in ("root_", "pruning_", "feature_names_in_"):

@@ -16,7 +16,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .coding import CodedTable, column_threads
-from .criterion import Criterion
 from .errors import InputError
 from .flat import LEAF, NO_ROUTE, FlatTree
 from .levels import CHOICE, CUT, IS_MISSING, NO_SPLIT, Level, Scratch, divide_level, new_scratch, search_level
@@ -72,9 +71,8 @@ def _rounds(
 
     with workers(threads) as in_threads, workers(1) as in_turn:
         for depth in count():
-            by_label = level.sizes.reshape(len(level.starts), -1, search.criterion.groups).sum(axis=2)
-            sizes = by_label.sum(axis=1)
-            parents = ((sizes >= fewest) & (by_label.max(axis=1) < sizes)).nonzero()[0]
+            sizes = level.sizes.sum(axis=1)
+            parents = ((sizes >= fewest) & (level.sizes.max(axis=1) < sizes)).nonzero()[0]
             if depth == limits.max_depth or not len(parents):
                 yield _Round(level.totals, parents[:0], np.empty(0, CHOICE), [])
                 return
@@ -122,7 +120,7 @@ def _assemble(table: CodedTable, rounds: list[_Round], legend: Legend) -> FlatTr
     splits = np.concatenate([at[step.parents] for at, step in zip(by_round, rounds, strict=True)])
     choices = np.frombuffer(b"".join(step.choices.tobytes() for step in rounds), CHOICE)
     counts = np.empty((size, len(legend.classes)))
-    counts[numbers] = np.concatenate([step.totals for step in rounds]).reshape(size, counts.shape[1], -1).sum(axis=2)
+    counts[numbers] = np.concatenate([step.totals for step in rounds])
     feature, right, missing_left = (
         np.full(size, LEAF, np.int32),
         np.full(size, LEAF, np.int32),
@@ -169,26 +167,25 @@ MOST_CELLS = 1 << 16
 
 def grow(
     table: CodedTable,
-    cells: NDArray[Any],  # Each row's position in `legend.classes`; with groups, that times their number plus its group
+    cells: NDArray[Any],  # Each row's position in `legend.classes`
     legend: Legend,
     *,
     limits: Limits | None = None,
-    criterion: Criterion | None = None,
+    entropy: bool = False,  # Otherwise Gini
     weights: NDArray[np.float64] | None = None,  # Rows of weight 0 are left out
     rows: NDArray[Any] | None = None,  # Train on these alone
     features: Sequence[int] | None = None,  # Split on these columns alone
     threads: int | None = None,
 ) -> FlatTree:
     """Grow a tree, making at each node the split that costs least."""
-    limits, (entropy, groups, penalty) = limits or Limits(), criterion or Criterion()
-    cell_count = len(legend.classes) * groups
+    limits, cell_count = limits or Limits(), len(legend.classes)
     if cell_count > MOST_CELLS:
         raise InputError(f"a tree can tell apart {MOST_CELLS:,} labels, and there are {cell_count:,}")
     if len(cells) != table.height or not 0 <= cells.min(initial=0) <= cells.max(initial=0) < cell_count:
         raise InputError(f"each of the {table.height:,} rows needs a cell from 0 to {cell_count - 1}")
     sample, root = _sample(cells.astype(np.uint16), cell_count, weights, rows)
     min_weight = float(limits.min_leaf_share * root.totals.sum())
-    search = Search(Criterion(bool(entropy), int(groups), float(penalty)), int(limits.min_leaf), min_weight)
+    search = Search(bool(entropy), int(limits.min_leaf), min_weight)
     chosen = np.arange(len(table.names))[slice(None) if features is None else sorted(features)]
     if not len(chosen):
         limits = Limits(max_depth=0)

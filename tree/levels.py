@@ -13,7 +13,6 @@ from numba import njit
 from numpy.typing import NDArray
 
 from .coding import MISSING, Codes, read_codes
-from .criterion import split_cost
 from .splitter import UNSEEN_HERE, Search, best_cut, best_set
 from .tally import PIECE, Entries, Sample, new_entries, tally
 
@@ -153,7 +152,7 @@ def divide_level(
         for place in range(len(features)):
             best = place if cuts[place, node].cost < cuts[best, node].cost else best
         cut, feature, left, right = cuts[best, node], features[best], 2 * node, 2 * node + 1
-        if not cut.cost < (split_cost(search.criterion, total, total) if search.criterion.penalty else np.inf):
+        if not cut.cost < np.inf:
             choice.feature = NO_SPLIT
             continue
         choice.feature, present = feature, 0

@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit
 
 from .coding import MISSING
-from .criterion import Criterion, split_cost, two_label_cost
+from .criterion import split_cost, two_label_cost
 from .tally import LOW_BITS, Entries, sort_keys
 
 _CACHE = __name__ != "__main__"
@@ -24,7 +24,7 @@ UNSEEN_HERE = -1  # In place of a route for missing values, when the node has no
 class Search(NamedTuple):
     """What makes one split better than another, or rules it out."""
 
-    criterion: Criterion
+    entropy: bool  # Otherwise Gini
     min_leaf: int  # Rows
     min_weight: float = 0.0  # In a leaf
 
@@ -42,8 +42,8 @@ def best_cut(
     search: Search, entries: Entries, count: int, total: Any, size: int, left: Any
 ) -> tuple[float, int, int, int]:
     """The lowest cost, the codes on either side of that cut, and whether missing values go left."""
-    keys, weights, sizes, entropy = entries.keys, entries.weights, entries.sizes, search.criterion.entropy
-    two_labels = len(total) == 2 and search.criterion.groups == 1
+    keys, weights, sizes, entropy = entries.keys, entries.weights, entries.sizes, search.entropy
+    two_labels = len(total) == 2
     known_from = 0
     while known_from < count and keys[known_from] >> 32 == MISSING:
         known_from += 1
@@ -60,7 +60,7 @@ def best_cut(
                 if two_labels:
                     cost = two_label_cost(entropy, left[0], left[1], total[0] - left[0], total[1] - left[1])
                 else:
-                    cost = split_cost(search.criterion, left, total)
+                    cost = split_cost(search.entropy, left, total)
                 if cost < best[0] and _heavy_enough(search, left, total):
                     best = cost, key >> 32, following, missing_left if known_from else UNSEEN_HERE
     return best
@@ -85,21 +85,21 @@ def best_set(
 ) -> tuple[float, int]:
     """The lowest cost and the number of categories present. `room[0]` gets their codes, and `room[1]` their sides."""
     codes, sides, starts, line, spare = room[0], room[1], room[2], room[3], room[4]
-    present, best, groups = 0, np.inf, search.criterion.groups
+    present, best = 0, np.inf
     for entry in range(count):
         if entry == 0 or entries.keys[entry] >> 32 != codes[present - 1]:
             codes[present], starts[present] = entries.keys[entry] >> 32, entry
             present += 1
     starts[present] = count
     in_full = present <= MOST_TRIED_IN_FULL and (len(total) > 2 or search.min_leaf > 1 or search.min_weight > 0)
-    for label in range(1 if in_full or len(total) == 2 * groups else len(total) // groups):
+    for label in range(1 if in_full or len(total) == 2 else len(total)):
         for cell in range(len(total)):
             left[cell] = 0.0
         for category in range(0 if in_full else present):
             part = whole = 0.0
             for entry in range(starts[category], starts[category + 1]):
                 whole += entries.weights[entry]
-                part += entries.weights[entry] * ((entries.keys[entry] & LOW_BITS) // groups == label)
+                part += entries.weights[entry] * (entries.keys[entry] & LOW_BITS == label)
             line[category] = int(part / whole * (LOW_BITS >> 1)) << 32 | category
         sort_keys(line, spare, 0 if in_full else present, np.int64(1 << 31), entries.piece)  # type: ignore[arg-type]
         left_size = best_step = 0
@@ -111,7 +111,7 @@ def best_set(
                 sign = 1 if (step ^ step >> 1) >> category & 1 else -1
             left_size += _move(entries, starts[category], starts[category + 1], sign, left)
             if search.min_leaf <= left_size <= size - search.min_leaf:
-                cost = split_cost(search.criterion, left, total)
+                cost = split_cost(search.entropy, left, total)
                 if cost < best and _heavy_enough(search, left, total):
                     best, best_step = cost, step
         for place in range(present if best_step else 0):
