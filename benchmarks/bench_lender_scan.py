@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import Result, compare
 from benchmarks.inputs import browser_file
-from tree.comparison import encode
+from tree.cases import encode
 from tree.controls import default_controls
 from tree.gaps import IS_DENIED
 from tree.hmda import DECIDED

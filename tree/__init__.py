@@ -40,6 +40,7 @@ _PUBLIC = {
     "explorer": "ThresholdExplorer",
     "features": "hmda_training",
     "flips": "flip_test",
+    "funnel": "funnel_plot",
     "gaps": "adjusted_gaps mantel_haenszel",
     "gini": "best_split gini_score split",
     "importing": "from_sklearn",
@@ -63,7 +64,7 @@ _PUBLIC = {
     "report": "audit",
     "sensitivity": "robustness unseen_factor",
     "sample": "sample_hmda write_sample",
-    "scan": "funnel_plot scan_lenders",
+    "scan": "scan_lenders",
     "simulated": "simulated_applicants",
     "storage": "load_tree save_tree",
     "tables": "read_table",
@@ -137,7 +138,7 @@ if TYPE_CHECKING:
     from tree.sensitivity import unseen_factor as unseen_factor
     from tree.sample import sample_hmda as sample_hmda
     from tree.sample import write_sample as write_sample
-    from tree.scan import funnel_plot as funnel_plot
+    from tree.funnel import funnel_plot as funnel_plot
     from tree.scan import scan_lenders as scan_lenders
     from tree.simulated import simulated_applicants as simulated_applicants
     from tree.storage import load_tree

@@ -164,7 +164,7 @@ def class_metrics(
     y_true: Any,
     y_pred: Any,
     groups: Any = None,  # One column, or several for their intersections
-    reference: Any = None,  # The group to compare with; the largest, if None
+    reference: Any = None,  # The group to compare with; by default White or Male, else the largest
     weights: Any = None,
     weighting: Weighting | None = None,  # If None, "frequency" for whole numbers and "sampling" for others
     confidence: float = 0.95,

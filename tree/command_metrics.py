@@ -98,7 +98,7 @@ def metrics(
     positive
         The positive label, unless the labels are 0 and 1.
     reference
-        The group to compare with, such as White or "White / Male". By default the largest.
+        The group to compare with, such as White or "White / Male". By default White or Male, else the largest.
     weight
         The column of weights.
     weighting

@@ -16,15 +16,18 @@ import polars as pl
 from cyclopts import Parameter
 
 from .clusters import connected
-from .controls import choose_controls, compact_rows, reference_for
+from .controls import choose_controls
+from .decisions import compact_rows
 from .errors import InputError
 from .files import keep_inputs
+from .funnel import funnel_plot
 from .lenders import lender_names
 from .options import Filters
 from .peers import DEFINITION, peer_columns
 from .populations import Sieve
 from .records import available_columns, is_synthetic
-from .scan import funnel_plot, scan_batches
+from .reference import reference_for
+from .scan import scan_batches
 from .tables import write_csv
 from .terminal import printable, save_json, save_plot, text_table
 

@@ -86,7 +86,7 @@ def text(
     group
         The column of groups. By default gender, if there is such a column.
     reference
-        The group to compare with. By default the largest.
+        The group to compare with. By default White or Male, else the largest.
     scrub
         Also train without gendered words, and show the gaps before and after.
     goal

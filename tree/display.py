@@ -13,7 +13,7 @@ from html import escape
 import polars as pl
 
 from .confusion import Confusion
-from .groups import MISSING_GROUP
+from .reference import MISSING_GROUP
 from .terminal import printable, text_table
 
 # %% ../nbs/25_display.ipynb #9e1d36e3

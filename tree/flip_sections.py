@@ -10,9 +10,10 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from .approvals import NOT_GROUPS, approval_rates
+from .approvals import approval_rates
 from .blocks import Block, Dots, Note, Picture, Section, Table, count
 from .flips import FlipTest, as_loans, flip_test, founding_shares
+from .reference import NOT_GROUPS
 from .subject import Subject
 
 # %% ../nbs/66_flip_sections.ipynb #9d508359

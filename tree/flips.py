@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from .approvals import NOT_GROUPS
 from .errors import InputError
 from .hmda import ETHNICITIES, RACES, SEXES
 from .intervals import wilson
 from .loan_terms import APPLICANT_COLUMNS
 from .predictors import Node
 from .protected import MOST_VALUES, values_of, with_value
+from .reference import NOT_GROUPS
 from .splits import MONEY_FIELDS
 from .subject import examine, is_canonical
 

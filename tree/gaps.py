@@ -12,9 +12,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from .comparison import compare, encode, gap_table, group_codes, stratum_codes
-from .controls import choose_controls, read_rows
+from .cases import encode, group_codes, stratum_codes
+from .comparison import compare
+from .controls import choose_controls
+from .decisions import read_rows
 from .errors import InputError
+from .gap_table import gap_table
 from .hmda import DENIED
 from .intervals import critical_value
 from .odds import two_sided_p

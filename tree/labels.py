@@ -16,7 +16,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from .errors import InputError, unknown
-from .groups import spellings
+from .reference import spellings
 
 # %% ../nbs/22_labels.ipynb #a3374a01
 NEGATIVE, POSITIVE, UNKNOWN = 0, 1, 2

@@ -14,10 +14,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from .cases import Cases, encode
 from .clusters import Cluster, run_tasks
-from .comparison import FIELDS, Cases, compare, encode, gap_table
-from .controls import label_codes
+from .comparison import FIELDS, compare
+from .decisions import label_codes
 from .errors import InputError
+from .gap_table import gap_table
 from .gaps import IS_DENIED
 from .hmda import DECIDED
 from .intervals import Floats, critical_value

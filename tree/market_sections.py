@@ -12,12 +12,13 @@ import polars as pl
 
 from .blocks import Block, Dots, Note, Picture, Section, Table, count, listed, unavailable
 from .criteria import Selection
+from .funnel import funnel_plot
 from .gap_section import FALSE_DISCOVERY_RATE, ODDS_COLUMNS, odds_dots
 from .peers import DEFINITION, peer_gaps, peer_rows
 from .phrases import labelled, people, sentence
 from .populations import select
 from .rate_section import one_sided
-from .scan import funnel_plot, scan_lenders
+from .scan import scan_lenders
 from .scope import MOST_RECORDS, Scope
 from .tracts import redlining
 

@@ -196,7 +196,7 @@ def group_metrics(
     scores: Any = None,  # Higher means that the positive label is likelier
     cutoff: float | None = None,  # Makes decisions from scores: at or above it is positive. 0.5 for probabilities
     positive: Any = None,  # The positive label; needed unless the labels are 0 and 1
-    reference: Any = None,  # The group to compare with; the largest, if None
+    reference: Any = None,  # The group to compare with; by default White or Male, else the largest
     weights: Any = None,
     weighting: Weighting | None = None,  # If None, "frequency" for whole numbers and "sampling" for others
     confidence: float = 0.95,

@@ -11,7 +11,8 @@ from typing import Any
 
 import polars as pl
 
-from .controls import choose_controls, read_rows
+from .controls import choose_controls
+from .decisions import read_rows
 from .errors import InputError
 from .gaps import outcome_gaps
 from .hmda import CODES, DENIED, EXEMPT, NOT_APPLICABLE

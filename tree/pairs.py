@@ -14,12 +14,12 @@ from operator import add
 import numpy as np
 import polars as pl
 
-from .controls import reference_for
 from .errors import InputError
 from .hmda import BANDS, DECIDED, DENIED
 from .outcomes import REASON_COLUMNS
 from .output import StrPath
 from .records import Source, available_columns, read_hmda
+from .reference import reference_for
 from .tables import write_csv
 
 # %% ../nbs/49a_pairs.ipynb #b2580781

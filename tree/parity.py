@@ -144,7 +144,7 @@ def _parity_function(name: str, measure: str) -> ParityFunction:
         probs: Any = None,  # Scores, by name or as a column. Used if `preds` is given too
         preds: Any = None,  # Decisions, by name or as a column
         cutoff: float | None = None,  # For `probs`: at or above it is positive. 0.5 for probabilities
-        base: Any = None,  # The group to compare with; the largest, if None
+        base: Any = None,  # The group to compare with; by default White or Male, else the largest
         positive: Any = None,  # The positive label; needed unless the labels are 0 and 1
         weights: Any = None,
         weighting: Weighting | None = None,

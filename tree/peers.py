@@ -15,12 +15,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .controls import choose_controls, compact_rows, label_codes, reference_for, with_flags
+from .controls import choose_controls
+from .decisions import compact_rows, label_codes, with_flags
 from .design import kernel
 from .errors import unknown
 from .intervals import Floats, critical_value
 from .lender_gaps import lender_gaps
 from .records import Source, available_columns, hmda_batches
+from .reference import reference_for
 
 # %% ../nbs/44_peers.ipynb #ddb4120d
 APPLICATIONS = (1, 2, 3, 4, 5)

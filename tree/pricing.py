@@ -13,8 +13,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .comparison import FEWEST_APPLICATIONS, group_codes, stratum_codes
-from .controls import choose_controls, control_terms, read_rows
+from .cases import group_codes, stratum_codes
+from .comparison import FEWEST_APPLICATIONS
+from .controls import choose_controls, control_terms
+from .decisions import read_rows
 from tree.design import (
     NO_COLUMN,
     Design,

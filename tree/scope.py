@@ -13,7 +13,7 @@ from typing import Any
 
 import polars as pl
 
-from .controls import choose_controls, is_missing, reference_for
+from .controls import choose_controls, is_missing
 from .criteria import Selection
 from .errors import InputError
 from .hmda import DECIDED
@@ -24,6 +24,7 @@ from .peers import MARKET_COLUMNS
 from .populations import Sieve, select
 from .pricing import PRICES, PRICING_CONTROLS
 from .records import Source, available_columns
+from .reference import reference_for
 
 # %% ../nbs/62_scope.ipynb #12df7373
 OWN_ENTRIES = ("applicant_race", "applicant_sex")

@@ -12,10 +12,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from .comparison import compare, encode, gap_table, stratum_codes
-from .controls import choose_controls, is_missing, read_rows
+from .cases import encode, stratum_codes
+from .comparison import compare
+from .controls import choose_controls, is_missing
 from .criteria import Selection
+from .decisions import read_rows
 from .errors import InputError, unknown
+from .gap_table import gap_table
 from .gaps import IS_DENIED, Within, strata_columns
 from .hmda import DECIDED
 from .output import progress

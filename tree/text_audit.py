@@ -156,7 +156,7 @@ def audit_text(
     texts: Any,  # Texts that the model was not trained on
     y_true: Any,
     groups: Any = None,
-    reference: Any = None,  # The group to compare with; the largest, if None
+    reference: Any = None,  # The group to compare with; by default White or Male, else the largest
     scrubbed: Any = None,  # A second model, trained without gendered words
     confidence: float = 0.95,
 ) -> TextAudit:

@@ -9,7 +9,7 @@ __all__ = ['FEWEST_COMPARED', 'redlining']
 import numpy as np
 import polars as pl
 
-from .controls import read_rows
+from .decisions import read_rows
 from .errors import InputError, unknown
 from .intervals import difference_interval, ratio_interval, wilson
 from .peers import APPLICATIONS, market_columns, market_keys, market_volumes
