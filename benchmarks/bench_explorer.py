@@ -54,9 +54,9 @@ def run():
     pl.DataFrame({"score": people["score"], "repaid": people["repaid"], "group": NAMES[people["groups"]]}).write_csv(
         table
     )
-    yield compare("fairtree explore, the built-in example", fairtree("explore", "--out", page))
+    yield compare("fairtree explore, the built-in example", fairtree("explore", "--output", page))
     result = compare(
-        "fairtree explore, a CSV of 1 million scores in 6 groups", fairtree("explore", table, "--out", page)
+        "fairtree explore, a CSV of 1 million scores in 6 groups", fairtree("explore", table, "--output", page)
     )
     yield Result(**vars(result) | {"note": f"The page is {page.stat().st_size / 1000:.0f} kB"})
     yield drag(page)

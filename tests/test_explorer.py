@@ -305,6 +305,19 @@ def test_group_names_stay_text(offline):
     assert not page.refused and not page.errors
 
 
+def test_applicants_with_no_group_move_nobodys_cutoff(offline, tmp_path):
+    people = PEOPLE.vstack(pl.DataFrame([(None, 70, True)], PEOPLE.schema, orient="row"))
+    page = offline(
+        ThresholdExplorer(score=people["score"], repaid=people["repaid"], groups=people["group"], tolerance=0)
+    )
+    explorer = page.locator(".ftx-explorer")
+    explorer.get_by_role("button", name="Demographic parity").click()
+    assert (cutoffs(explorer), figures(explorer)["total"]) == (["60", "52", "70"], "31,100")
+    assert [panel.locator(".ftx-equal").count() for panel in explorer.locator(".ftx-panel").all()] == [1, 1, 0]
+    assert "whose group is unknown (1)" in explorer.inner_text()
+    page.screenshot(path=tmp_path / "no_group.png", full_page=True)
+
+
 def test_dark_and_light_differ_without_hue(offline):
     """Repay and default must differ by 3:1 in luminance in every colour, approved or denied."""
     page = offline(ThresholdExplorer(score=[1, 1, 2, 2] * 7, repaid=[0, 1] * 14, groups=np.arange(28) // 4, start=2))

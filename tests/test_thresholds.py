@@ -30,7 +30,7 @@ def test_command_on_the_published_file(data, fairtree, tmp_path):
 
 def test_command_with_weights_and_a_column_of_defaults(fairtree, tmp_path):
     (tmp_path / "book.csv").write_text("Score;Default;People\n0,2;1;5\n0,6;1;1\n0,6;0;4\n0,9;0;2\n")
-    options = ["--repaid", "default", "--positive", "0", "--weight", "people", "--gain", "1", "--loss", "2"]
+    options = ["--repaid", "default", "--positive", "0", "--weights", "people", "--gain", "1", "--loss", "2"]
     done = fairtree("explore", "book.csv", *options, "--json", "out.json")
     best = json.loads((tmp_path / "out.json").read_text())["by_group"][0]
     assert (best["n"], best["cutoff"], best["profit"]) == (12, 0.6, 6 * 1 - 1 * 2)

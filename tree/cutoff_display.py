@@ -14,7 +14,8 @@ import polars as pl
 
 from .display import named
 from .lottery import Lottery
-from .score_book import ScoreBook, Stakes, cutoff_text
+from .score_book import ScoreBook
+from .tallies import Stakes, cutoff_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -62,21 +63,20 @@ _MOST_STEPS = 2000  # More than a plot has pixels
 
 def plot_profit_curves(book: ScoreBook, stakes: Stakes, lotteries: Mapping[Hashable, Lottery], title: str) -> "Figure":
     """Each group's profit at every cut-off, with a dot on each cut-off of its lottery."""
-    from tree.style import GREY, new_figure, plain
+    from tree.style import GREY, group_colours, new_figure, plain
 
     figure, [axes] = new_figure()
     highest = max(group.cutoffs[1] for group in book.tallies.values())
     lowest = min(group.cutoffs[-1] for group in book.tallies.values())
     no_one = highest + ((highest - lowest) / 30 or 1)  # Where infinity is drawn
-    lines = []
+    lines, colours = [], group_colours(list(book.tallies))
     for index, (label, group) in enumerate(book.tallies.items()):
         profits, at = stakes.profit(group.repaid, group.defaulted), group.position(list(lotteries[label]))
         shown = np.union1d(np.linspace(0, len(profits) - 1, _MOST_STEPS).astype(int), at)
-        lines += axes.step(
-            np.minimum(group.cutoffs[shown], no_one), profits[shown], LINE_STYLES[index % 4], where="post"
-        )
+        across = np.minimum(group.cutoffs[shown], no_one)
+        lines += axes.step(across, profits[shown], LINE_STYLES[index % 4], where="post", color=colours[index])
         sizes = [15 + 55 * chance for chance in lotteries[label].values()]
-        axes.scatter(np.minimum(list(lotteries[label]), no_one), profits[at], sizes, lines[-1].get_color(), zorder=3)
+        axes.scatter(np.minimum(list(lotteries[label]), no_one), profits[at], sizes, colours[index], zorder=3)
     axes.axhline(0, color=GREY, linewidth=0.8)
     axes.set(xlabel="Cut-off (dots mark the chosen ones)", ylabel="Profit")
     axes.set_title(title, loc="left", size=11)

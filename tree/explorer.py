@@ -17,9 +17,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from .errors import InputError
 from .explorer_data import MOST_GROUPS, page_data
 from .output import StrPath, replacing
-from .score_book import ScoreBook, Stakes, count_scores
+from .score_book import ScoreBook, count_scores
 from .simulated import POPULATIONS, simulated_applicants
 from .strategies import Terms
+from .tallies import Stakes
 from .tradeoffs import compare_book
 
 if TYPE_CHECKING:

@@ -16,10 +16,11 @@ import numpy as np
 from .cutoff_display import amount, lottery_text
 from .display import named
 from .errors import InputError, unknown
+from .intervals import Floats
 from .score_axis import DotGrid, ScoreAxis, dot_grid, score_axis
-from .score_book import Floats, Stakes, Tally, cutoff_text, outcomes
 from .strategies import STRATEGIES
-from .thresholds import DIAGNOSTIC, Thresholds, expected_approvals, optimise
+from .tallies import Stakes, Tally, cutoff_text, outcomes
+from .thresholds import DIAGNOSTIC, Thresholds, book_notes, expected_approvals, optimise
 from .tradeoffs import Comparison
 
 # %% ../nbs/38_explorer_data.ipynb #e1c103dc
@@ -112,6 +113,7 @@ def page_data(
     chosen += [] if isinstance(start, str) else [start]
     axis = score_axis(book.pooled, chosen, most_stops=min(600, _ROWS // len(book.tallies)))
     grid = dot_grid(axis, book.tallies.values())
+    ranks = {name: rank for rank, name in enumerate(sorted(str(label) for label in book.tallies if label is not None))}
     about = [
         f"A repaid loan gains {amount(terms.stakes.gain)} and a default loses {amount(terms.stakes.loss)}.",
         "Each dot is one person." if grid else "Bars are scaled within each group.",
@@ -127,10 +129,12 @@ def page_data(
         "ticks": list(zip(axis.place(axis.ticks).tolist(), (f"{tick:.15g}" for tick in axis.ticks), strict=True)),
         "grid": grid and {"width": grid.width, "height": (grid.rows + 0.6) * grid.pitch, "staggered": grid.staggered},
         "groups": [
-            {"name": named(label)} | _panel(group, axis, grid, terms.stakes) for label, group in book.tallies.items()
+            {"name": named(label), "known": label in book.known, "colour": None if label is None else ranks[str(label)]}
+            | _panel(group, axis, grid, terms.stakes)
+            for label, group in book.tallies.items()
         ],
         "buttons": {key: _button(result, axis, *words) for key, (result, *words) in offers.items()},
         "start": start if isinstance(start, str) else int(np.searchsorted(axis.stops, start)),
         "about": " ".join(about),
-        "cautions": book.notes + [DIAGNOSTIC] * several,
+        "cautions": book_notes(book) + [DIAGNOSTIC] * several,
     }

@@ -13,8 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .intervals import Floats
 from .parity_search import last_best
-from .score_book import Floats, Stakes, Tally
+from .tallies import Stakes, Tally
 
 # %% ../nbs/33_equal_odds.ipynb #e250aadc
 class Frontier(NamedTuple):

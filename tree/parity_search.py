@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .score_book import Floats
+from .intervals import Floats
 
 # %% ../nbs/32_parity_search.ipynb #2390b400
 class Menu(NamedTuple):

@@ -15,7 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import InputError
-from .score_book import Floats, Tally
+from .intervals import Floats
+from .tallies import Tally
 
 # %% ../nbs/37_score_axis.ipynb #ab5b017d
 def round_step(least: float) -> Decimal:

@@ -80,14 +80,28 @@ def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 # %% ../nbs/000ja_series.ipynb #f41e3c3a
-def _repeats(array: NDArray[Any], name: str) -> tuple[pl.Series, pl.Series] | None:
-    """If a long column points to the same few objects again and again: their values, and which one each row is."""
-    if array.dtype != object or len(array) < 10_000 or len(set(map(id, array[:: len(array) // 1000]))) > 250:
+def _repeats(array: NDArray[Any], name: str) -> tuple[pl.Series, NDArray[np.integer]] | None:
+    """If a long column has the same few texts or objects again and again: their values, and which one each row is."""
+    if array.dtype.kind not in "OU" or len(array) < 10_000:
         return None
-    addresses = pl.Series(np.frombuffer(array.tobytes(), dtype=np.intp))  # Only compared, never followed
-    firsts = addresses.arg_unique()
-    codes = addresses.replace_strict(addresses.gather(firsts), pl.arange(len(firsts), dtype=pl.UInt32, eager=True))
-    return _from_objects(array[firsts.to_numpy()].tolist(), name), codes
+    # Objects are told apart by their addresses, which are only compared and never followed.
+    keys = array if array.dtype.kind == "U" else np.frombuffer(np.ascontiguousarray(array).data.cast("B"), np.uintp)
+    step = len(array) // 5000
+    distinct, firsts = np.unique(keys[::step], return_index=True)
+    if len(distinct) > 250:
+        return None
+    codes: NDArray[np.integer]
+    if array.dtype.kind == "U":
+        codes = np.searchsorted(distinct[:-1], keys)
+    else:
+        slots = np.zeros(2**16, np.uint8)  # By the last 16 bits of an address
+        slots[distinct.astype(np.uint16)] = np.arange(len(distinct))
+        codes = slots.take(keys.astype(np.uint16))
+    others = np.flatnonzero(distinct.take(codes) != keys)  # What that missed is converted row by row
+    if len(others):
+        codes = codes.astype(np.uint32)
+        codes[others] = len(distinct) + np.arange(len(others))
+    return _from_objects(array[np.append(firsts * step, others)].tolist(), name), codes
 
 
 def _from_numpy(array: NDArray[Any], name: str) -> pl.Series:
@@ -133,13 +147,7 @@ def _categories(column: Any, name: str) -> pl.Series:
     else:
         pieces = [pl.Series(chunk.dictionary) for chunk in getattr(column, "chunks", [column])]
         levels = pl.concat(pieces or [pl.Series(dtype=pl.String)]).drop_nulls().unique(maintain_order=True)
-    return _as_enum(levels)
-
-
-def _as_enum(levels: pl.Series) -> pl.Series:
-    return (
-        levels.cast(pl.Enum(levels.drop_nulls().unique(maintain_order=True))) if levels.dtype == pl.String else levels
-    )
+    return levels.cast(pl.Enum(levels)) if levels.dtype == pl.String else levels
 
 
 def as_series(column: Any, name: str = "") -> pl.Series:
@@ -168,25 +176,33 @@ def as_series(column: Any, name: str = "") -> pl.Series:
     return (series.fill_nan(None) if series.dtype.is_float() and series.is_nan().any() else series).alias(name)
 
 
+def _alphabet(levels: pl.Series) -> pl.Enum:
+    return pl.Enum(sorted(set(levels.to_list()) - {None}))
+
+
 def _coded_arrow(text: Any) -> pl.Series:
     step = max(100_000, -(-len(text) // pl.thread_pool_size()))
     pieces = [text[start : start + step] for start in range(0, len(text), step)]
     with ThreadPoolExecutor() as threads:
         coded = list(threads.map(lambda piece: piece.dictionary_encode().combine_chunks(), pieces))
     levels = [pl.Series(piece.dictionary) for piece in coded]
-    enum = _as_enum(pl.concat(levels)).dtype
+    enum = _alphabet(pl.concat(levels))
     return pl.concat(
         [own.cast(enum).gather(pl.Series(piece.indices)) for own, piece in zip(levels, coded, strict=True)]
     )
 
 
 def as_coded(column: Any, name: str) -> pl.Series:
-    """As `as_series`, for a column that will be grouped by: pandas text comes as an Enum, where that is quicker."""
-    if is_pandas_series(column) and len(column) >= 10_000:
-        if column.dtype.name in ("str", "string") and column.dtype.storage == "pyarrow":
+    """As `as_series`, for a column that will be grouped by: long text comes as a sorted Enum, where that is quicker."""
+    pandas_text = is_pandas_series(column) and column.dtype.name in ("str", "string", "object")
+    if pandas_text and getattr(column.dtype, "storage", None) == "pyarrow":
+        if len(column) >= 10_000:
             return _coded_arrow(column.array.__arrow_array__()).alias(name)
-        if column.dtype.name in ("str", "string", "object") and (repeats := _repeats(np.asarray(column), name)):
-            return _as_enum(as_series(repeats[0], name)).gather(repeats[1])
+    elif (pandas_text or (type(column) is np.ndarray and column.ndim == 1)) and (
+        repeats := _repeats(np.asarray(column), name)
+    ):
+        levels = as_series(repeats[0], name)
+        return (levels.cast(_alphabet(levels)) if levels.dtype == pl.String else levels).gather(repeats[1])
     return as_series(column, name)
 
 

@@ -13,9 +13,11 @@ from typing import NamedTuple
 
 from .display import named
 from .errors import InputError, unknown
+from .intervals import Floats
 from .lottery import Lottery, equalize_odds
 from .parity_search import Menu, best_within, last_best, only_ends_fit
-from .score_book import Floats, ScoreBook, Stakes, Tally
+from .score_book import ScoreBook
+from .tallies import Stakes, Tally
 
 # %% ../nbs/34_strategies.ipynb #89e2f42a
 @dataclass(frozen=True)
@@ -59,8 +61,7 @@ def _best_cutoff(group: Tally, terms: Terms, slack: float) -> Lottery:
 
 
 def _max_profit(book: ScoreBook, terms: Terms) -> Solution:
-    slack = terms.slack(book)
-    return Solution({label: _best_cutoff(group, terms, slack) for label, group in book.tallies.items()})
+    return Solution(_or_free(book, terms, held={}))
 
 
 def _group_unaware(book: ScoreBook, terms: Terms) -> Solution:
@@ -68,22 +69,26 @@ def _group_unaware(book: ScoreBook, terms: Terms) -> Solution:
     return Solution({label: dict(cutoff) for label in book.tallies})
 
 
+def _or_free(book: ScoreBook, terms: Terms, held: dict[Hashable, Lottery]) -> dict[Hashable, Lottery]:
+    """Everyone's lotteries. Those who are not held to a constraint get their own best cut-off."""
+    slack = terms.slack(book)
+    return {label: held.get(label) or _best_cutoff(group, terms, slack) for label, group in book.tallies.items()}
+
+
 def _equal_rates(book: ScoreBook, terms: Terms, counted: Callable[[Tally], Floats], ends: str) -> Solution:
     """Equalise the approved share of the people who are `counted`. A group with none of them is left free."""
-    slack, width = terms.slack(book), terms.tolerance + book.rounding
-    menus, lotteries = {}, {}
-    for label, group in book.tallies.items():
-        if (approved := counted(group))[-1]:
-            menus[label] = Menu(approved / approved[-1], terms.values(group))
-        else:
-            lotteries[label] = _best_cutoff(group, terms, slack)
-    rates = set()
-    for label, at in zip(menus, best_within(list(menus.values()), width, slack) if menus else [], strict=True):
-        lotteries[label] = {float(book.tallies[label].cutoffs[at]): 1.0}
-        rates.add(menus[label].rates[at])
+    width = terms.tolerance + book.rounding
+    menus = {
+        label: Menu(approved / approved[-1], terms.values(group))
+        for label, group in book.known.items()
+        if (approved := counted(group))[-1]
+    }
+    chosen = dict(zip(menus, best_within(list(menus.values()), width, terms.slack(book)) if menus else [], strict=True))
+    held = {label: {float(book.tallies[label].cutoffs[at]): 1.0} for label, at in chosen.items()}
+    rates = {menus[label].rates[at] for label, at in chosen.items()}
     cornered = len(menus) > 1 and rates <= {0, 1} and only_ends_fit(list(menus.values()), width)
     note = f"Only approving {ends} satisfies the constraint at tolerance {terms.tolerance:g}. Try a wider tolerance."
-    return Solution({label: lotteries[label] for label in book.tallies}, (note,) if cornered else ())
+    return Solution(_or_free(book, terms, held), (note,) if cornered else ())
 
 
 def _demographic_parity(book: ScoreBook, terms: Terms) -> Solution:
@@ -96,19 +101,19 @@ def _equal_opportunity(book: ScoreBook, terms: Terms) -> Solution:
 
 
 def _equalized_odds(book: ScoreBook, terms: Terms) -> Solution:
-    found = equalize_odds(list(book.tallies.values()), terms.aim, terms.slack(book))
+    found = equalize_odds(list(book.known.values()), terms.aim, terms.slack(book))
     notes = _lacking(book, "repaid", "true") + _lacking(book, "defaulted", "false")
     if found.score_is_useless:
         notes += (
             "In some group no cut-off beats chance, so nothing with equal odds beats approving everyone or no one.",
         )
-    return Solution(dict(zip(book.tallies, found.lotteries, strict=True)), notes)
+    return Solution(_or_free(book, terms, dict(zip(book.known, found.lotteries, strict=True))), notes)
 
 
 def _lacking(book: ScoreBook, outcome: str, rate: str) -> tuple[str, ...]:
     return tuple(
         f"Nobody in {named(label)} {outcome}, so its {rate} positive rate is undefined and is not held equal."
-        for label, group in book.tallies.items()
+        for label, group in book.known.items()
         if not getattr(group, outcome)[-1]
     )
 

@@ -8,6 +8,7 @@ __all__ = ['TOLERANCES', 'ToleranceCurve', 'Comparison', 'compare_book', 'compar
 # %% ../nbs/36_tradeoffs.ipynb #04c132f6
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -15,15 +16,21 @@ import polars as pl
 from .cutoff_display import LINE_STYLES, amount, as_text, lottery_text
 from .display import Summarised, named
 from .errors import InputError
-from .score_book import ScoreBook, Stakes, count_scores
+from .output import progress
+from .score_book import ScoreBook, count_scores
 from .strategies import STRATEGIES, Terms
-from .thresholds import DIAGNOSTIC, Thresholds, optimise
+from .tallies import Stakes
+from .thresholds import DIAGNOSTIC, Thresholds, book_notes, optimise
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # %% ../nbs/36_tradeoffs.ipynb #fdfbbca1
 TOLERANCES = (0, 0.001, 0.002, 0.005, 0.01, 0.015, 0.02, 0.03, 0.04, 0.05, 0.075, 0.1, 0.125, 0.15, 0.2, 0.25, 0.3)
+
+
+def _known(result: Thresholds) -> pl.DataFrame:
+    return result.by_group.filter(pl.Series([label in result.book.known for label in result.lotteries]))
 
 
 def _gap(rates: pl.Series) -> float | None:
@@ -35,7 +42,7 @@ def _totals(results: Sequence[Thresholds], free: Thresholds) -> pl.DataFrame:
     rows = [
         {"strategy": result.strategy, "profit": result.profit, "cost": free.profit - result.profit}
         | {"correct": result.correct}
-        | {name: _gap(result.by_group[rate]) for name, rate in gaps.items()}
+        | {name: _gap(_known(result)[rate]) for name, rate in gaps.items()}
         | {"randomised": result.randomised}
         for result in results
     ]
@@ -97,7 +104,7 @@ class Comparison(Summarised):
         """What must be said wherever these numbers are quoted."""
         own = [f"{STRATEGIES[name].title}: {note}" for name, result in self.results.items() for note in result.warnings]
         book = self.results["max_profit"].book
-        return book.notes + own + [DIAGNOSTIC] * (len(book.tallies) > 1)
+        return book_notes(book) + own + [DIAGNOSTIC] * (len(book.tallies) > 1)
 
     def who_loses(self, strategy: str) -> str:
         """Who gains and loses by a strategy, in words."""
@@ -108,11 +115,12 @@ class Comparison(Summarised):
         if not len(tolerances):
             raise InputError("give at least one tolerance")
         free = self.results["max_profit"]
-        results = [
-            optimise(free.book, name, replace(free.terms, tolerance=float(tolerance)))
-            for name in ("demographic_parity", "equal_opportunity")
-            for tolerance in sorted(set(tolerances))
-        ]
+        cases = list(product(("demographic_parity", "equal_opportunity"), sorted(set(tolerances))))
+        results = []
+        with progress("Trying tolerances", len(cases)) as advance:
+            for name, tolerance in cases:
+                results.append(optimise(free.book, name, replace(free.terms, tolerance=float(tolerance))))
+                advance(1)
         table = _totals(results, free).select(
             pl.Series("tolerance", [result.terms.tolerance for result in results]),
             pl.exclude("randomised"),
@@ -122,21 +130,22 @@ class Comparison(Summarised):
 
     def plot(self) -> "Figure":
         """Each strategy's profit, beside each group's approval rate and true positive rate."""
-        from tree.style import GREY, PALE, new_figure, plain
+        from tree.style import GREY, PALE, group_colours, new_figure, plain
 
         figure, (money, *panels) = new_figure(9, 3.4, columns=3, share_y=True)
         bars = money.barh([STRATEGIES[name].title for name in self.results], self.table["profit"], 0.55, color=GREY)
         money.bar_label(bars, [amount(profit) for profit in self.table["profit"]], padding=3, size=9)
         money.set(xlabel="Profit", xticks=[], xmargin=0.25, yinverted=True)
         groups = self.by_group.partition_by("group")
+        labels = [rows["group"][0] for rows in groups]
         for axes, rate, title in zip(panels, ("approval_rate", "tpr"), ("Approved", "Repayers approved"), strict=True):
-            for index, rows in enumerate(groups):
+            for index, (rows, colour) in enumerate(zip(groups, group_colours(labels), strict=True)):
                 heights = [row + 0.4 * (index + 0.5) / len(groups) - 0.2 for row in range(len(rows))]
-                axes.scatter(rows[rate].to_numpy(), heights, marker="osD^vP"[index % 6], s=28, clip_on=False)
+                axes.scatter(rows[rate].to_numpy(), heights, 28, colour, marker="osD^vP"[index % 6], clip_on=False)
             axes.set(xlabel=title, xlim=(0, 1))
             axes.xaxis.set_major_formatter("{x:.0%}")
             axes.grid(color=PALE)
-        names = [plain(rows["group"][0]) for rows in groups]
+        names = [plain(label) for label in labels]
         figure.legend(panels[0].collections, names, frameon=False, loc="outside upper right", ncols=4)
         return figure
 
@@ -154,7 +163,7 @@ class Comparison(Summarised):
 # %% ../nbs/36_tradeoffs.ipynb #786a346e
 def _who_loses(result: Thresholds, free: Thresholds) -> str:
     if result is free:
-        rated = free.by_group.drop_nulls("tpr").sort("tpr", maintain_order=True).select("group", "tpr").rows()
+        rated = _known(free).drop_nulls("tpr").sort("tpr", maintain_order=True).select("group", "tpr").rows()
         if not rated or f"{rated[0][1]:.1%}" == f"{rated[-1][1]:.1%}":
             return "People who would repay fare alike in every group." if len(rated) > 1 else ""
         (worst, low), (best, high) = rated[0], rated[-1]

@@ -109,7 +109,7 @@ function listen(page, chart, handle, move) {
   });
 }
 
-function drawPanel(page, group, index, move) {
+function drawPanel(page, group, move) {
   const figures = Object.fromEntries(page.figures.map((name) => [name, html("span", "figure", { "data-figure": name })]));
   const sides = [0, 1].map((side) =>
     page.grid ? drawDots(group.dots[side], page.grid, side === 0) : drawBars(group.bars[side], side === 0),
@@ -150,7 +150,7 @@ function drawPanel(page, group, index, move) {
   const name = html("bdi", "name", {}, page.groups.length > 1 ? group.name : "Applicants");
   const node = html(
     "div",
-    `panel ftx-colour-${index % COLOURS}`,
+    `panel ftx-colour-${group.colour === null ? "none" : group.colour % COLOURS}`,
     { role: "group", "aria-label": group.name },
     box("heading", name, html("span", "people", {}, `${group.people} ${group.people === "1" ? "person" : "people"}`)),
     box("plot", chart, lottery),
@@ -161,7 +161,7 @@ function drawPanel(page, group, index, move) {
     page.figures.forEach((figure, column) => (figures[figure].textContent = row[column + 1]));
     for (const [figure, meter] of Object.entries(meters)) {
       meter.style.setProperty("--share", `${parseFloat(figures[figure].textContent) || 0}%`);
-      meter.classList.toggle("ftx-equal", equalises.includes(figure));
+      meter.classList.toggle("ftx-equal", group.known && equalises.includes(figure));
     }
     const byLot = draws.length > 1;
     const [likeliest] = draws.reduce((best, draw) => (draw[1] > best[1] ? draw : best));
@@ -192,7 +192,7 @@ function drawExplorer(host, page, report = () => {}) {
   let choices;
 
   const panels = page.groups.map((group, index) =>
-    drawPanel(page, group, index, (stop) => {
+    drawPanel(page, group, (stop) => {
       const moved = (other) => together.checked || other === index;
       const rests = ({ draws }, other) => !moved(other) || (draws.length === 1 && draws[0][0] === stop);
       if (choices.every(rests)) return;
