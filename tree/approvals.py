@@ -46,17 +46,20 @@ def groups_to_compare(labels: pl.Series, reference: Any, groups: Sequence[Any] |
     return [spelt[str(group)] for group in groups]
 
 # %% ../nbs/50b_approvals.ipynb #9076ca3d
-def with_ratios(counts: pl.DataFrame, reference_approved: Any, reference_applicants: Any) -> pl.DataFrame:
+def with_ratios(
+    counts: pl.DataFrame, reference_approved: Any, reference_applicants: Any, *, confidence: float = 0.95
+) -> pl.DataFrame:
     """Counts of `applicants` and `approved`, with their rate and how it compares with the reference group's."""
     own = counts["approved"].to_numpy(), counts["applicants"].to_numpy()
     both = (*own, reference_approved, reference_applicants)
     with np.errstate(divide="ignore", invalid="ignore"):
         rate, reference_rate = own[0] / own[1], np.divide(reference_approved, reference_applicants)
         ratio = np.where(reference_rate > 0, rate / reference_rate, np.nan)
+    ratio_ends, gap_ends = (ends(*both, confidence=confidence) for ends in (ratio_interval, difference_interval))
     columns = {
-        ("rate", "low", "high"): (rate, *wilson(*own)),
-        ("impact_ratio", "ratio_low", "ratio_high"): np.where(np.isnan(ratio), np.nan, (ratio, *ratio_interval(*both))),
-        ("points", "points_low", "points_high"): 100 * np.array([rate - reference_rate, *difference_interval(*both)]),
+        ("rate", "low", "high"): (rate, *wilson(*own, confidence=confidence)),
+        ("impact_ratio", "ratio_low", "ratio_high"): np.where(np.isnan(ratio), np.nan, (ratio, *ratio_ends)),
+        ("points", "points_low", "points_high"): 100 * np.array([rate - reference_rate, *gap_ends]),
     }
     named = {name: column for names, three in columns.items() for name, column in zip(names, three, strict=True)}
     return counts.with_columns(pl.DataFrame(named, nan_to_null=True))
@@ -68,9 +71,10 @@ def approval_rates(
     by: str = "group",
     *,
     reference: Any = None,
+    confidence: float = 0.95,
     **options: Any,  # For `examine`, such as `favourable`
 ) -> pl.DataFrame:  # The reference group first. `points` is a rate less the reference's, in percentage points
-    """The model's approval rate in each group, with 95% intervals. On HMDA data, the lender's own rate too."""
+    """The model's approval rate in each group, with intervals. On HMDA data, the lender's own rate too."""
     subject = examine(model, data, **options)
     labels = values_of(pl.concat([subject.rows, subject.set_aside]), by).alias("label")
     reference = reference_among(labels[: subject.rows.height].alias(by), subject.approved, reference)
@@ -90,6 +94,6 @@ def approval_rates(
         .with_columns(is_reference=pl.col("label").eq_missing(reference))
         .sort("is_reference", "applicants", "label", descending=[True, True, False], nulls_last=True)
     )
-    table = with_ratios(counts, counts["approved"][0], counts["applicants"][0])
+    table = with_ratios(counts, counts["approved"][0], counts["applicants"][0], confidence=confidence)
     against_itself = pl.col("ratio_low", "ratio_high", "points_low", "points_high")
     return table.with_columns(pl.when(~pl.col("is_reference")).then(against_itself)).rename({"label": by})

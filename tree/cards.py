@@ -6,7 +6,7 @@
 __all__ = ['Card', 'tree_cards', 'place_cards']
 
 # %% ../nbs/17b_cards.ipynb #71ace27d
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from textwrap import wrap
 from typing import Any
@@ -18,8 +18,9 @@ from .flat import LEAF, add_up
 from .inputs import as_flat
 from .predict import leaf_numbers
 from .predictors import Node
+from .protected import Protected
 from .splits import share_text
-from .wording import condition, is_protected, label_text
+from .wording import condition, label_tested, label_text, protected_fields
 
 # %% ../nbs/17b_cards.ipynb #cc88be37
 @dataclass(frozen=True)
@@ -46,10 +47,10 @@ def _lines(text: str, width: int, most: int | None) -> list[str]:
 
 def _question(node: Node, width: int, abridge: bool) -> list[str]:
     subject, predicate = condition(node, most=3 if abridge else None)
-    test = predicate.replace("at most", "≤", 1) if node.categories is None else predicate
-    test = test if test.startswith("≤") else f"is {test}"
     most = 5 if abridge else None
-    return _lines(subject, width, most) + _lines(test, max(width, len(test) * test.startswith("≤")), most)
+    if node.categories is None and not label_tested(node):
+        return [*_lines(subject, width, most), predicate.replace("at most", "≤").replace("below", "<")]
+    return _lines(subject, width, most) + _lines(f"is {predicate}", width, most)
 
 
 def _count_notes(counts: Any, node: Node, weighted: bool) -> list[str]:
@@ -71,7 +72,7 @@ def tree_cards(
     abridge: bool = True,  # Cut long lists of categories short
     table: Any = None,  # Count these rows and the tree's answers for them, in place of the training rows
     units: str | None = None,  # Of that table
-    protected: Collection[str] | None = None,  # Fields to highlight; by default, those whose names say so
+    protected: Protected = None,  # Fields to highlight, besides those that are recognised
     marks: Mapping[int, str] | None = None,  # Short notes for nodes, by their number in `Node.walk`
 ) -> list[Card]:
     """The cards of a tree, parent first, then left, then right."""
@@ -84,7 +85,7 @@ def tree_cards(
     if table is not None:
         arrived = np.bincount(leaf_numbers(flat, table, units=units), minlength=size)
         counts = add_up(flat, arrived[:, None] * (flat.threshold[:, None] == np.arange(len(flat.legend.classes))))
-    flagged = [is_protected(field) if protected is None else field in protected for field in flat.fields]
+    flagged = np.isin(flat.fields, protected_fields(flat, protected))
     is_flagged, is_marked = np.array([*flagged, False])[flat.feature], np.isin(np.arange(size), list(marks))
     branch_size, flags_within, marks_within = add_up(flat, np.stack([np.ones(size, int), is_flagged, is_marked], 1)).T
     levels, shown = [[(0, root)]], 1

@@ -22,9 +22,10 @@ from .coding import CodedTable, code_table
 from .errors import InputError, unknown
 from .flat import LEAF, FlatTree, unflatten
 from .grower import Limits, grow
-from .inputs import apparent_units
-from .predict import leaf_values
+from .inputs import apparent_units, typical_size
+from .predict import leaf_numbers, leaf_values, predict_many
 from .predictors import Node
+from .protected import Protected, traits_to_record
 from .pruning import cross_validate, gains, keep_splits, strengths
 from .splits import MONEY_FIELDS, Legend, Units, arrange_classes
 from .table_view import Columns
@@ -52,12 +53,13 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         units: Units | None = None,  # Of the columns `amount` and `income`. Dollars are recognised by their size
         categorical: Collection[str] | None = None,  # Columns of numbers that are really categories
         bands: Mapping[str, Sequence[Any]] | None = None,  # Columns of labels that have an order, lowest first
+        protected: Protected = None,  # Columns that state a trait, if name and labels do not say so: {"demo": "race"}
         n_jobs: int | None = None,  # Threads for training; by default every core
         random_state: int | None = 0,  # Deals the folds
     ) -> None:
         self.criterion, self.max_depth, self.class_weight = criterion, max_depth, class_weight
         self.min_samples_split, self.min_samples_leaf = min_samples_split, min_samples_leaf
-        self.min_weight_fraction_leaf = min_weight_fraction_leaf
+        self.min_weight_fraction_leaf, self.protected = min_weight_fraction_leaf, protected
         self.ccp_alpha, self.cv, self.favourable, self.units = ccp_alpha, cv, favourable, units
         self.categorical, self.bands, self.n_jobs, self.random_state = categorical, bands, n_jobs, random_state
 
@@ -73,11 +75,10 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         named = () if self.categorical is None else self.categorical
         categorical = [named] if isinstance(named, str) else list(named)
         table = code_table(columns, categorical=categorical, bands=self.bands, threads=self.n_jobs)
-        classes, favourable = arrange_classes(labels, self.favourable)
-        legend = Legend(classes, favourable, self.units or _units_of(table), weighted=weights is not None)
-        places = {label: place for place, label in enumerate(classes)}
+        legend = _legend(self, table, labels, weighted=weights is not None)
+        places = {label: place for place, label in enumerate(legend.classes)}
         self._places = np.array([places[label] for label in labels], np.uint32)
-        cells = positions if list(classes) == labels else self._places[positions]
+        cells = positions if list(legend.classes) == labels else self._places[positions]
         options: dict[str, Any] = {"limits": limits, "entropy": entropy, "threads": self.n_jobs}
         grow_tree = partial(grow, table, cells, legend, weights=weights, **options)
         flat, alpha = grow_tree(), self.ccp_alpha
@@ -89,19 +90,15 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
                 def grow_on(rows: NDArray[np.bool_]) -> tuple[FlatTree, NDArray[Any]]:
                     tree = grow_tree(rows=rows)
-                    return tree, leaf_values(tree, np.arange(len(tree.feature)), columns, units="same")
+                    return tree, leaf_numbers(tree, columns, units="same")
 
                 options = {"folds": self.cv, "seed": self.random_state or 0, "entropy": entropy}
                 each = np.ones(columns.height) if weights is None else weights
                 self.pruning_ = cross_validate(worth, grow_on, cells, each, **options)
                 alpha = self.pruning_.filter("chosen")["alpha"].item()
             flat = keep_splits(flat, worth > float(alpha))
-        self.flat_, self.ccp_alpha_, self.classes_, self.n_features_in_ = (
-            flat,
-            alpha,
-            np.array(labels),
-            len(table.names),
-        )
+        self.flat_, self.ccp_alpha_ = flat, alpha
+        self.classes_, self.n_features_in_ = np.array(labels), len(table.names)
         if not _is_unnamed(columns.names):
             self.feature_names_in_ = np.array(table.names, dtype=object)
         return self
@@ -127,20 +124,22 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         table = pl.DataFrame({"importance": self.feature_importances_, "field": self.flat_.fields})
         return table.select("field", "importance").sort("importance", descending=True, maintain_order=True)
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """The heaviest label in each row's leaf."""
+    def predict(self, X: Any, *, units: str | None = None) -> NDArray[Any]:
+        """The heaviest label in each row's leaf. Money is checked and converted as in `predict_many`."""
         columns = self._columns(X)
-        return leaf_values(self.flat_, self.classes_[self._counts().argmax(axis=1)], columns, units="same")
+        return predict_many(self.flat_, columns, units=units)
 
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+    def predict_proba(self, X: Any, *, units: str | None = None) -> NDArray[np.float64]:
         """The share of each of `classes_` in each row's leaf."""
-        columns, counts = self._columns(X), self._counts()
-        return leaf_values(self.flat_, counts / counts.sum(axis=1, keepdims=True), columns, units="same")
+        columns = self._columns(X)
+        assert self.flat_.counts is not None
+        counts = self.flat_.counts[:, self._places]
+        return leaf_values(self.flat_, counts / counts.sum(axis=1, keepdims=True), columns, units=units)
 
-    def apply(self, X: Any) -> NDArray[np.intp]:
+    def apply(self, X: Any, *, units: str | None = None) -> NDArray[np.int32]:
         """The number of each row's leaf, in the order of `Node.walk`."""
         columns = self._columns(X)
-        return leaf_values(self.flat_, np.arange(len(self.flat_.feature)), columns, units="same")
+        return leaf_numbers(self.flat_, columns, units=units)
 
     def get_n_leaves(self) -> int:
         """The number of leaves."""
@@ -154,11 +153,6 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def plot(self, **options: Any) -> "Figure":
         """A drawing of the tree. The options are those of `draw_tree`."""
         return self.root_.plot(**options)
-
-    def _counts(self) -> NDArray[np.float64]:
-        check_is_fitted(self)
-        assert self.flat_.counts is not None
-        return self.flat_.counts[:, self._places]
 
     def _columns(self, X: Any) -> Columns:
         check_is_fitted(self)
@@ -182,10 +176,17 @@ def _is_unnamed(names: Sequence[str]) -> bool:
     return all(name == f"x{index}" for index, name in enumerate(names))
 
 
-def _units_of(table: CodedTable) -> Units | None:
-    """Small amounts may be dollars or thousands, but large ones can only be dollars."""
-    seen = {apparent_units(table.numbers[name]) for name in MONEY_FIELDS if name in table.numbers}
-    return "dollars" if seen == {"dollars"} else None
+def _legend(model: TreeClassifier, table: CodedTable, labels: list[Any], *, weighted: bool) -> Legend:
+    sizes = {name: typical_size(table.numbers[name]) for name in MONEY_FIELDS if name in table.numbers}
+    # Small amounts may be dollars or thousands, but large ones can only be dollars
+    in_dollars = {apparent_units([size]) for size in sizes.values()} == {"dollars"}
+    return Legend(
+        *arrange_classes(labels, model.favourable),
+        units=model.units or ("dollars" if in_dollars else None),
+        weighted=weighted,
+        protected=traits_to_record(model.protected, table.names, table.labels),
+        typical={name: size for name, size in sizes.items() if size > 0},
+    )
 
 
 def _checked_limits(model: TreeClassifier, rows: int) -> Limits:

@@ -6,7 +6,6 @@
 __all__ = ['MOST_CARDS', 'draw_tree', 'to_dot', 'plot_importances']
 
 # %% ../nbs/17c_drawing.ipynb #fdc6fe5b
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -23,9 +22,10 @@ from .cards import Card, place_cards, tree_cards
 from .errors import InputError
 from .inputs import as_flat
 from .predictors import Node
+from .protected import Protected
 from .splits import Legend
 from .style import APPROVED, BLUE, DENIED, GREEN, GREY, INK, ORANGE, PROTECTED, SKY, YELLOW, Plot, new_figure, plain
-from .wording import is_protected, label_text
+from .wording import label_text, protected_fields
 
 # %% ../nbs/17c_drawing.ipynb #3ab0596d
 MOST_CARDS = 511
@@ -139,13 +139,13 @@ def to_dot(root: Node, **options: Any) -> str:
     return "\n".join([*lines, "}\n"])
 
 # %% ../nbs/17c_drawing.ipynb #db22a6cf
-def plot_importances(model: Any, *, top: int = 20, protected: Collection[str] | None = None) -> Figure:
+def plot_importances(model: Any, *, top: int = 20, protected: Protected = None) -> Figure:
     """A bar for each of the most important fields of a `TreeClassifier`, with protected ones highlighted."""
     if not hasattr(model, "importances"):
         raise InputError(f"plot_importances takes a TreeClassifier, not a {type(model).__name__}")
     table = model.importances()
     fields, values = table["field"].head(top).to_list(), table["importance"].head(top).to_list()
-    flagged = [is_protected(field) if protected is None else field in protected for field in fields]
+    flagged = np.isin(fields, protected_fields(model.flat_, protected)).tolist()
     figure, (axes,) = new_figure(6.5, 1 + 0.32 * len(fields))
     bars = axes.barh(range(len(fields)), values, height=0.65, color=[PROTECTED if flag else BLUE for flag in flagged])
     notes = [f"{value:.1%}{' (protected)' * flag}" for value, flag in zip(values, flagged, strict=True)]

@@ -20,7 +20,7 @@ from sklearn.utils import _safe_indexing
 
 from .errors import InputError, unknown
 from .frames import as_columns, as_frame
-from .intervals import wilson
+from .intervals import critical_value, wilson
 from .pruning import stratified_order
 from .splits import arrange_classes, share_text
 from .training_data import feature_columns, require_aligned, target_labels
@@ -39,6 +39,7 @@ class Evaluation:
     labels: list[Any]
     matrix: NDArray[np.int64]  # A row for each true label, a column for each predicted one
     positive: Any = None
+    confidence: float = 0.95  # Of the interval for accuracy
     model: Any = None  # From `evaluate`: the model fitted to the other rows
 
     @property
@@ -87,9 +88,10 @@ class Evaluation:
 
     def summary(self) -> str:
         """Accuracy with its interval and its baseline, in a sentence."""
-        low, high = wilson(self.matrix.trace(), self.n)
+        low, high = wilson(self.matrix.trace(), self.n, confidence=self.confidence)
+        interval = f"{self.confidence * 100:g}% interval {low:.1%} to {high:.1%}"
         return (
-            f"Accuracy {self.accuracy:.1%} on {self.n:,} rows (95% interval {low:.1%} to {high:.1%}); "
+            f"Accuracy {self.accuracy:.1%} on {self.n:,} rows ({interval}); "
             f"always giving the commonest label scores {self.baseline:.1%}."
         )
 
@@ -147,13 +149,13 @@ def _plot_confusion(result: Evaluation) -> "Figure":
     return figure
 
 # %% ../nbs/16_evaluation.ipynb #7e0ce3e3
-def held_out_rows(labels: NDArray[Any], share: float, seed: int = 0) -> NDArray[np.bool_]:
-    """True for about `share` of the rows of each label, where labels are numbered from 0."""
-    if not 0 < share < 1:
-        raise InputError(f"the share held out must be between 0 and 1, not {share}")
+def held_out_rows(labels: NDArray[Any], test_size: float, seed: int = 0) -> NDArray[np.bool_]:
+    """True for a share of about `test_size` of the rows of each label, where labels are numbered from 0."""
+    if not 0 < test_size < 1:
+        raise InputError(f"test_size, the share held out, must be between 0 and 1, not {test_size}")
     sizes, order, held = np.bincount(labels), stratified_order(labels, seed), np.zeros(len(labels), bool)
     for start, size in zip(sizes.cumsum() - sizes, sizes, strict=True):
-        held[order[start : start + min(round(share * size), size - 1)]] = True
+        held[order[start : start + min(round(test_size * size), size - 1)]] = True
     if not held.any():
         raise InputError(f"{len(labels):,} rows with {len(sizes):,} different labels are too few to hold any out")
     return held
@@ -168,8 +170,10 @@ def evaluate(
     seed: int = 0,
     positive: Any = None,  # By default, the model's favourable label
     sample_weight: Any = None,  # For fitting. Each held-out row counts once
+    confidence: float = 0.95,
 ) -> Evaluation:
     """Fit a model to most of the rows, and score it on the rest."""
+    critical_value(confidence)  # Refuses a bad one before the fit
     labels, positions = target_labels(y, X, feature_columns(X).height)
     require_aligned(sample_weight, X, "sample_weight")
     truth, held = np.array(labels)[positions], held_out_rows(positions, test_size, seed)
@@ -180,4 +184,4 @@ def evaluate(
     final = fitted[-1] if isinstance(fitted, Pipeline) else fitted
     positive = getattr(final, "favourable", None) if positive is None else positive
     scored = score_predictions(y_true=truth[held], y_pred=predicted, positive=positive, labels=labels)
-    return Evaluation(scored.labels, scored.matrix, scored.positive, fitted)
+    return Evaluation(scored.labels, scored.matrix, scored.positive, confidence, fitted)

@@ -6,7 +6,7 @@
 __all__ = ['MOST_REASONS', 'Explanation', 'explain']
 
 # %% ../nbs/17a_explanation.ipynb #1915289a
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -19,10 +19,11 @@ from numpy.typing import NDArray
 from .errors import InputError
 from .flat import LEAF, FlatTree, add_up
 from .inputs import as_flat, tree_inputs
-from .loan_terms import read_field
+from .loan_terms import as_row, read_field
 from .predict import leaf_numbers
 from .predictors import Node
-from .wording import condition, dummy_parts, is_protected, label_text, value_text
+from .protected import Protected
+from .wording import condition, label_tested, label_text, protected_fields, value_text
 
 # %% ../nbs/17a_explanation.ipynb #ea3dbad9
 MOST_REASONS = 4
@@ -61,7 +62,7 @@ def _fact(node: Node, value: Any, left: bool) -> str:
     subject, predicate = condition(node, left, most=6)
     if value is None or value != value:  # noqa: PLR0124
         predicate = "missing"
-    elif not dummy_parts(node) and node.categories != ():
+    elif not label_tested(node) and node.categories != ():
         shown, is_ordered = value_text(value, node.field, node.legend), node.field in node.legend.bands
         if node.categories is not None and not is_ordered:
             predicate = str(value) if left else f"{value}, and {predicate}"
@@ -77,15 +78,14 @@ def _fact(node: Node, value: Any, left: bool) -> str:
 
 def _would_approve(node: Node, value_of: Callable[[str], Any]) -> bool:
     try:
-        while not node.is_leaf:
-            node = node.children()[not node.goes_left(value_of(node.field))]
+        *_, leaf = node.path(value_of)
     except InputError:  # That branch needs a value which the applicant lacks
         return False
-    return bool(node.threshold == 1)
+    return bool(leaf.threshold == 1)
 
 
 def _reader(root: Node, applicant: Any, units: str | None) -> Callable[[str], Any]:
-    applicant = applicant._asdict() if isinstance(applicant, tuple) and hasattr(applicant, "_asdict") else applicant
+    applicant = as_row(applicant)
     if hasattr(applicant, "keys") and not nw.dependencies.is_into_dataframe(applicant):
         applicant = [dict(applicant)]
     elif not nw.dependencies.is_into_dataframe(applicant) and not isinstance(applicant, np.ndarray | list):
@@ -104,23 +104,22 @@ def explain(
     applicant: Any,  # A `Loan`, a dict, or one row of a table
     *,
     units: str | None = None,  # As for `predict_many`
-    protected: Collection[str] | None = None,  # Fields to flag; by default, those whose names say so
+    protected: Protected = None,  # Fields to flag, besides those that are recognised
 ) -> Explanation:
     """The path to a decision, and the principal reasons if it is a denial."""
     root = getattr(root, "root_", root)  # A `TreeClassifier` stands for its tree
     flat, value_of = as_flat(root), _reader(root, applicant, units)
     known, shares = root.legend.favourable is not None, _approval_shares(flat)
-    node, number, steps = root, 0, []
-    while not node.is_leaf:
+    (*questions, leaf), flagged = root.path(value_of), protected_fields(flat, protected)
+    number, steps = 0, []
+    for node in questions:
         left = node.goes_left(value := value_of(node.field))
-        taken, other = node.children()[:: 1 if left else -1]
-        following = number + 1 if left else int(flat.right[number])
+        other, following = node.children()[left], number + 1 if left else int(flat.right[number])
         against = (_would_approve(other, value_of), shares[number] - shares[following]) if known else (None, None)
-        flagged = is_protected(node.field) if protected is None else node.field in protected
-        steps.append((node.field, node.rule(), left, _fact(node, value, left), *against, flagged))
-        node, number = taken, following
+        steps.append((node.field, node.rule(), left, _fact(node, value, left), *against, node.field in flagged))
+        number = following
     columns = {"field": str, "rule": str, "left": bool, "fact": str, "decisive": bool, "cost": float, "protected": bool}
-    path, answer = pl.DataFrame(steps, schema=columns, orient="row"), int(node.threshold)
+    path, answer = pl.DataFrame(steps, schema=columns, orient="row"), leaf.answer()
     label, approved = root.legend.classes[answer], answer == 1 if known else None
     if approved is None:
         return Explanation(label, None, path, [], f"The tree answers {label!r}. Its favourable label is not known.")

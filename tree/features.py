@@ -25,9 +25,9 @@ LEFT_OUT = {
 }
 
 
-def hmda_features(columns: Collection[str], *, protected: bool = False) -> list[str]:
+def hmda_features(columns: Collection[str], *, with_protected: bool = False) -> list[str]:
     """The columns that a model of the decision reads by default."""
-    barred = {name for reason, names in LEFT_OUT.items() if not (protected and reason == "protected") for name in names}
+    barred = {name for names in LEFT_OUT.values() for name in names} - set(LEFT_OUT["protected"] * with_protected)
     return [name for name in columns if name not in barred]
 
 # %% ../nbs/19_features.ipynb #25aab0ca
@@ -47,11 +47,11 @@ def hmda_training(
     selection: Selection | None = None,
     *,
     features: Sequence[str] | None = None,  # In place of the default ones
-    protected: bool = False,  # Add the protected columns to the default ones
+    with_protected: bool = False,  # Add the protected columns to the default ones
 ) -> Training:
     """The decided applications' features, and the lender's decision on each."""
     available = available_columns(source)
-    chosen = list(dict.fromkeys(features or hmda_features(available, protected=protected)))
+    chosen = list(dict.fromkeys(features or hmda_features(available, with_protected=with_protected)))
     if strays := [name for name in chosen if name not in available]:
         raise unknown("column", strays[0], available, where="the HMDA table")
     if "action" in chosen:

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from .errors import InputError
 from .loan_terms import loan_key
-from .predictors import Node
+from .predictors import Node, link
 from .splits import Legend, no_route
 
 # %% ../nbs/02a_flat.ipynb #07a18542
@@ -46,13 +46,19 @@ class FlatTree:
 
     def fields_read(self) -> list[str]:
         """The fields that some split asks about."""
-        return [self.fields[index] for index in np.flatnonzero(np.bincount(self.feature + 1)[1:])]
+        return list(self.thresholds)
+
+    @cached_property
+    def thresholds(self) -> dict[str, NDArray[np.float64]]:
+        """The thresholds of each field that is read, with NaN for any other kind of split."""
+        order, ends = np.argsort(self.feature, kind="stable"), np.bincount(self.feature + 1).cumsum()
+        parts = np.split(self.threshold[order], ends[:-1])[1:]
+        return {field: part for field, part in zip(self.fields, parts, strict=False) if len(part)}
 
     @cached_property
     def numeric_fields(self) -> frozenset[str]:
         """The fields that some split holds against a threshold."""
-        uses = np.bincount(self.feature[~np.isnan(self.threshold)] + 1)[1:]
-        return frozenset(self.fields[index] for index in np.flatnonzero(uses))
+        return frozenset(field for field, cuts in self.thresholds.items() if not np.isnan(cuts).all())
 
 # %% ../nbs/02a_flat.ipynb #0b9bedbd
 def flatten(root: Node) -> FlatTree:
@@ -103,25 +109,16 @@ def unflatten(flat: FlatTree) -> Node:
     """The tree that a flat form describes."""
     counts = [None] * len(flat.feature) if flat.counts is None else flat.counts.tolist()
     rows = zip(flat.feature.tolist(), flat.threshold.tolist(), flat.missing_left.tolist(), counts, strict=True)
-    finished: list[Node] = []
-    for number, (feature, threshold, missing_left, count) in reversed(list(enumerate(rows))):
+    nodes = []
+    for number, (feature, threshold, missing_left, count) in enumerate(rows):
         if feature == LEAF:
-            node = Node("class", int(threshold), counts=count, legend=flat.legend)
-        else:
-            field = flat.fields[feature]
-            labels = [flat.labels[field][code] for code in flat.members(number)] if isnan(threshold) else None
-            node = Node(
-                field,
-                threshold if labels is None else None,
-                finished.pop(),
-                finished.pop(),
-                categories=labels,
-                missing_left=None if missing_left == NO_ROUTE else bool(missing_left),
-                counts=count,
-                legend=flat.legend,
-            )
-        finished.append(node)
-    return finished[0]
+            nodes.append(Node("class", int(threshold), counts=count, legend=flat.legend))
+            continue
+        field, route = flat.fields[feature], None if missing_left == NO_ROUTE else bool(missing_left)
+        labels = [flat.labels[field][code] for code in flat.members(number)] if isnan(threshold) else None
+        cut = threshold if labels is None else None
+        nodes.append(Node(field, cut, categories=labels, missing_left=route, counts=count, legend=flat.legend))
+    return link(nodes, (flat.feature == LEAF).tolist())
 
 # %% ../nbs/02a_flat.ipynb #fe9ed715
 def add_up(flat: FlatTree, values: NDArray[Any]) -> NDArray[Any]:

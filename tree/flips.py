@@ -13,15 +13,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from .changing import restatements, with_value
 from .errors import InputError
 from .hmda import ETHNICITIES, RACES, SEXES
+from .inputs import as_flat
 from .intervals import wilson
 from .loan_terms import APPLICANT_COLUMNS
 from .predictors import Node
-from .protected import MOST_VALUES, values_of, with_value
+from .protected import MOST_VALUES, Protected, related_columns, trait_of, traits_to_record, tree_traits, values_of
 from .reference import NOT_GROUPS
 from .splits import MONEY_FIELDS
-from .subject import examine, is_canonical
+from .subject import Subject, examine, is_canonical
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -69,6 +71,17 @@ class FlipTest:
         )
 
 
+def _stating(subject: Subject, field: str, protected: Protected) -> tuple[pl.Series, list[str]]:
+    """Each applicant's value of a field, and the columns that state the same trait under a name that hides it."""
+    rows, known = subject.rows, tree_traits(as_flat(subject.tree)) if subject.tree else {}
+    known = {name: trait for name, trait in known.items() if trait} | traits_to_record(protected, rows.columns, {})
+    hidden = [name for name in related_columns(rows.columns, field, known) if name in known and not trait_of(name)]
+    named = any(trait_of(name) for name in related_columns(rows.columns, field))
+    own = values_of(rows, hidden[0] if hidden and not named and field not in rows.columns else field)
+    unexplained = [name for name in subject.reads or rows.columns if name not in known]
+    return own, [*hidden, *restatements(own, rows[unexplained])]
+
+
 def _values_to_try(own: pl.Series, hmda: bool) -> list[Any]:
     standard = {"race": RACES, "ethnicity": ETHNICITIES, "sex": {code: SEXES[code] for code in (1, 2)}}
     labels = standard.get(own.name.removeprefix("applicant_")) if hmda and not own.dtype.is_numeric() else None
@@ -86,7 +99,8 @@ def flip_test(
     field: str = "race",
     values: Sequence[Any] | None = None,  # By default each of HMDA's races or sexes, or each value in the table
     *,
-    related: Sequence[str] = (),  # Columns that state the same trait under a name that does not say so
+    protected: Protected = None,  # Columns that state a trait, if nothing else says so: {"demo": "race"}
+    confidence: float = 0.95,
     **options: Any,  # For `examine`, such as `favourable`
 ) -> FlipTest:
     """Give every applicant each value of a field in turn, and count the decisions that change."""
@@ -94,7 +108,8 @@ def flip_test(
     rows, before = subject.rows, subject.approved
     speaks_loan = subject.tree is not None and subject.tree.legend.speaks_loan
     column = APPLICANT_COLUMNS[field] if speaks_loan and APPLICANT_COLUMNS.get(field) in rows.columns else field
-    own = values_of(rows, column)
+    own, related = _stating(subject, column, protected)
+    column = own.name
     values = _values_to_try(own, is_canonical(rows.columns)) if values is None else values
     if not len(values):
         raise InputError("there are no values to try")
@@ -107,14 +122,14 @@ def flip_test(
         pairs.append(counts.sort("own", nulls_last=True).select(pl.lit(value).alias("value"), pl.all()))
     by_pair = pl.concat(pairs, how="vertical_relaxed")
     by_value = by_pair.drop("own").group_by("value", maintain_order=True).sum()
-    tables = _with_shares(by_value), _with_shares(by_pair)
+    tables = _with_shares(by_value, confidence), _with_shares(by_pair, confidence)
     return FlipTest(field, *tables, len(before), int(affected.sum()), subject.set_aside.height, subject.undecided)
 
 
-def _with_shares(counts: pl.DataFrame) -> pl.DataFrame:
+def _with_shares(counts: pl.DataFrame, confidence: float) -> pl.DataFrame:
     counts = counts.cast(dict.fromkeys(["applicants", "to_denied", "to_approved"], pl.Int64))
     flipped, applicants = counts["to_denied"] + counts["to_approved"], counts["applicants"]
-    low, high = wilson(flipped.to_numpy(), applicants.to_numpy())
+    low, high = wilson(flipped.to_numpy(), applicants.to_numpy(), confidence=confidence)
     return counts.with_columns(flipped=flipped, share=flipped / applicants, low=low, high=high)
 
 # %% ../nbs/51_flips.ipynb #327aa3d6

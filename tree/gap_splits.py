@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .flat import LEAF
+from .flat import LEAF, add_up
 from .inputs import as_flat
 from .predictors import Node
 
@@ -23,12 +23,9 @@ def gap_by_split(
 ) -> pl.DataFrame:  # A row for each split that the group reaches, largest `points` first
     """Share out the approval gap, in percentage points, among a tree's splits."""
     flat = as_flat(tree)
-    size = np.array([np.bincount(leaves, minlength=len(flat.feature)) for leaves in (group, reference)])
-    approved = size * (flat.threshold == 1)
+    arrived = np.array([np.bincount(leaves, minlength=len(flat.feature)) for leaves in (group, reference)])
+    size, approved = (add_up(flat, counts.T).T for counts in (arrived, arrived * (flat.threshold == 1)))
     splits = np.flatnonzero(flat.feature != LEAF)
-    for node in splits[::-1]:  # Children come after their parent
-        for counts in (size, approved):
-            counts[:, node] = counts[:, node + 1] + counts[:, flat.right[node]]
     rates = approved / np.maximum(size, 1)
     expected = size[0] * np.where(size[1] > 0, rates[1], rates[0])  # The group's approvals, at the reference's rate
     splits = splits[size[0, splits] > 0]

@@ -19,6 +19,7 @@ from sklearn.tree import DecisionTreeClassifier
 from .errors import InputError
 from .inputs import apparent_units
 from .predictors import Node
+from .protected import Protected, traits_to_record
 from .splits import MONEY_FIELDS, Legend, Units, arrange_classes
 
 # %% ../nbs/18_importing.ipynb #4bf2dbb5
@@ -82,6 +83,7 @@ def from_sklearn(
     favourable: Any = None,  # The label that is good for the applicant. Audits need it
     dummies: Sequence[str] = (),  # Text columns that `pandas.get_dummies` expanded, such as "race" for "race_White"
     units: Units | None = None,  # Of the columns `amount` and `income`. Dollars are recognised by their size
+    protected: Protected = None,  # Columns that state a trait, if name and labels do not say so: {"demo": "race"}
 ) -> Node:
     """A tree that predicts exactly as the model does."""
     model = getattr(model, "best_estimator_", model)
@@ -97,21 +99,29 @@ def from_sklearn(
     inputs: list[_Input] = [(str(name), None) for name in names]
     for step in steps:
         inputs = _encoded(step, inputs)
-    return _convert(final, _undummied(inputs, [dummies] if isinstance(dummies, str) else dummies), favourable, units)
+    inputs = _undummied(inputs, [dummies] if isinstance(dummies, str) else dummies)
+    return _convert(final, inputs, _legend(final, inputs, favourable, units, protected))
 
 
-def _convert(model: Any, inputs: list[_Input], favourable: Any, units: Units | None) -> Node:
-    source, labels = model.tree_, model.classes_.tolist()
-    features, lefts, rights = source.feature, source.children_left, source.children_right
-    classes, favourable = arrange_classes(labels, favourable)
-    money = [source.threshold[features == at] for at, (field, _) in enumerate(inputs) if field in MONEY_FIELDS]
-    if not units and {apparent_units(cuts[np.isfinite(cuts)]) for cuts in money if len(cuts)} == {"dollars"}:
+def _legend(model: Any, inputs: list[_Input], favourable: Any, units: Units | None, protected: Protected) -> Legend:
+    source, labels = model.tree_, dict[str, list[Any]]()
+    for field, labelled in inputs:
+        labels.setdefault(field, []).extend(labelled or ())
+    money = [source.threshold[source.feature == at] for at, (field, _) in enumerate(inputs) if field in MONEY_FIELDS]
+    if not units and {apparent_units(cuts) for cuts in money if len(cuts)} == {"dollars"}:
         units = "dollars"
     weighted = bool((source.weighted_n_node_samples != source.n_node_samples).any())
-    legend = Legend(classes, favourable, units, weighted=weighted, float32=True)
+    classes, favourable = arrange_classes(model.classes_.tolist(), favourable)
+    traits = traits_to_record(protected, labels, labels)
+    return Legend(classes, favourable, units, weighted=weighted, float32=True, protected=traits)
+
+
+def _convert(model: Any, inputs: list[_Input], legend: Legend) -> Node:
+    source, labels, classes = model.tree_, model.classes_.tolist(), legend.classes
+    features, lefts, rights = source.feature, source.children_left, source.children_right
     places, counts = [classes.index(label) for label in labels], np.zeros((source.node_count, len(classes)))
     counts[:, places] = source.value[:, 0] * source.weighted_n_node_samples[:, None]
-    counts, answers = counts if weighted else counts.round(), source.value[:, 0].argmax(axis=1)
+    counts, answers = counts if legend.weighted else counts.round(), source.value[:, 0].argmax(axis=1)
     thresholds, missing_left = widest_thresholds(source.threshold).tolist(), source.missing_go_to_left
     nodes: dict[int, Node] = {}
     for at in reversed(range(source.node_count)):  # Children are numbered after their parents

@@ -40,7 +40,7 @@ def hmda_lesson(
     """The lender's decision in an HMDA file."""
     if target is not None and field_name(target) not in map(field_name, _DECISION_NAMES):
         raise InputError(f"on HMDA records the target is the lender's decision: to learn {target!r}, add --plain-table")
-    data = hmda_training(file, filters, features=features, protected=protected)
+    data = hmda_training(file, filters, features=features, with_protected=protected)
     removed = data.steps.filter(pl.col("removed") > 0).select("step", "removed").rows()
     notes = [f"Set aside {count(rows, 'record')} by the filter: {step}." for step, rows in removed]
     notes += [f"Set aside {count(data.undecided, 'record')} neither approved nor denied."] * bool(data.undecided)

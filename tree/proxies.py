@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from scipy.special import stdtrit
 
 from .approvals import groups_to_compare, reference_among
 from .errors import InputError
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 
 # %% ../nbs/54b_proxies.ipynb #9296f13f
 SMALLEST_GROUP, _MOST_ROWS = 50, 20_000
-_FOLDS, _T_95 = 10, 2.262  # Student's t with 9 degrees of freedom
+_FOLDS = 10
 
 
 def _gap_through(
@@ -46,27 +47,33 @@ def _gap_through(
     before, after = points(own), points(mended)
     first = [points(own.with_columns(alike[field])) - before for field in fields]
     last = [after - points(mended.with_columns(own[field])) for field in fields]
-    return np.array(np.mean([first, last], axis=0), float)
+    return np.reshape(np.add(first, last) / 2, (-1, _FOLDS))
 
 # %% ../nbs/54b_proxies.ipynb #b630c05c
-def _measure(subject: Subject, sides: list[NDArray[np.bool_]], fields: list[str], seed: int) -> pl.DataFrame:
+def _measure(
+    subject: Subject, sides: list[NDArray[np.bool_]], fields: list[str], seed: int, confidence: float
+) -> pl.DataFrame:
     """Both measures of each field, for one group and its reference."""
     random = np.random.default_rng(seed)
     own, reference = (subject.rows[random.permutation(np.flatnonzero(side))[:_MOST_ROWS]] for side in sides)
     both = pl.concat([own, reference])
-    rows = np.arange(both.height)
-    aucs = np.array([held_out_auc(both[field], in_group=rows < own.height, held_out=rows % 2 == 1) for field in fields])
+    in_group, held_out = np.arange(both.height) < own.height, np.arange(both.height) % 2 == 1
+    aucs = [held_out_auc(both[field], in_group=in_group, held_out=held_out, confidence=confidence) for field in fields]
+    auc, auc_low, auc_high = np.reshape(aucs, (-1, 3)).T
     by_fold = _gap_through(subject, own, reference, fields, random)
-    points, reach = by_fold.mean(axis=1), _T_95 * by_fold.std(axis=1, ddof=1) / np.sqrt(_FOLDS)
+    points = by_fold.mean(axis=1)
+    reach = stdtrit(_FOLDS - 1, (1 + confidence) / 2) * by_fold.std(axis=1, ddof=1) / np.sqrt(_FOLDS)  # Student's t
     gap = 100 * (subject.approved[sides[1]].mean() - subject.approved[sides[0]].mean())
-    table = pl.DataFrame({"field": fields, "auc": aucs[:, 0], "auc_low": aucs[:, 1], "auc_high": aucs[:, 2]})
+    table = pl.DataFrame(
+        {"field": pl.Series(fields, dtype=pl.String), "auc": auc, "auc_low": auc_low, "auc_high": auc_high}
+    )
     return table.with_columns(
         points=points,
         points_low=points - reach,
         points_high=points + reach,
-        gap=gap,
+        gap=pl.Series(np.full(len(fields), gap)),
         share=pl.Series(points / gap if gap > 0 else [None] * len(fields), dtype=pl.Float64),
-        flagged=(aucs[:, 1] > 0.5) & (points > reach) & (points >= 1),
+        flagged=(auc_low > 0.5) & (points > reach) & (points >= 1),
     )
 
 
@@ -89,6 +96,8 @@ class Proxies:
         """Both measures of the leading fields, side by side."""
         from tree.style import GREY, RED, dot_plot, new_figure, plain
 
+        if self.fields.is_empty():
+            raise InputError(f"there is nothing to draw: the model reads no field but {self.by}")
         rows = self.fields[:limit]
         figure, panels = new_figure(9, 1.2 + 0.42 * rows.height, columns=2, share_y=True)
         labels = [f"{field} ({group})" for group, field in rows.select("group", "field").rows()]
@@ -102,6 +111,8 @@ class Proxies:
         return figure
 
     def __repr__(self) -> str:
+        if self.fields.is_empty():
+            return f"No proxies: the model reads no field but {self.by}."
         found = (
             f"Likely proxies for {self.by}: {', '.join(self.flagged)}."
             if self.flagged
@@ -119,6 +130,7 @@ def find_proxies(
     groups: Sequence[Any] | None = None,  # By default, each with 50 applicants or more
     fields: Sequence[str] | None = None,  # By default those that the model reads, or every column if it cannot say
     seed: int = 0,
+    confidence: float = 0.95,
     **options: Any,  # For `examine`, such as `favourable`
 ) -> Proxies:
     """Rank a model's fields by how well they predict the group and how much of the approval gap they carry."""
@@ -135,13 +147,11 @@ def find_proxies(
     if fields is not None:
         named = as_frame(subject.rows, [fields] if isinstance(fields, str) else list(fields)).columns
     fields = [name for name in named if name not in related_columns(named, labels.name)]
-    if not fields:
-        raise InputError(f"the model reads no field that could be a proxy for {by}")
     tables, splits = [], []
     leaves = leaf_numbers(subject.tree, subject.rows, units=subject.units) if subject.tree else None
     for group in compared:
         label, own, theirs = pl.lit(str(group)).alias("group"), members[group], members[reference]
-        tables.append(_measure(subject, [own, theirs], fields, seed).select(label, pl.all()))
+        tables.append(_measure(subject, [own, theirs], fields, seed, confidence).insert_column(0, label))
         if subject.tree and leaves is not None:
             splits.append(
                 gap_by_split(subject.tree, group=leaves[own], reference=leaves[theirs]).insert_column(0, label)

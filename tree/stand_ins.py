@@ -33,15 +33,15 @@ def _placements(scores: NDArray[np.float64], others: NDArray[np.float64]) -> NDA
 
 
 def held_out_auc(
-    column: pl.Series, *, in_group: NDArray[np.bool_], held_out: NDArray[np.bool_]
+    column: pl.Series, *, in_group: NDArray[np.bool_], held_out: NDArray[np.bool_], confidence: float = 0.95
 ) -> tuple[float, float, float]:
-    """How well a column tells a group from everyone else in it, with a 95% interval."""
+    """How well a column tells a group from everyone else in it, with an interval."""
     bins, learning = _bins(column), ~held_out
     members, everyone = (np.bincount(bins[learning], weights, bins.max() + 1) for weights in (in_group[learning], None))
     scores = ((members + _PRIOR * in_group[learning].mean()) / (everyone + _PRIOR))[bins]
     ours, theirs = scores[held_out & in_group], scores[held_out & ~in_group]
     wins, losses = _placements(ours, theirs), _placements(theirs, ours)
-    reach = critical_value(0.95) * np.sqrt(wins.var(ddof=1) / len(wins) + losses.var(ddof=1) / len(losses))
+    reach = critical_value(confidence) * np.sqrt(wins.var(ddof=1) / len(wins) + losses.var(ddof=1) / len(losses))
     return float(wins.mean()), float(max(0, wins.mean() - reach)), float(min(1, wins.mean() + reach))
 
 # %% ../nbs/54a_stand_ins.ipynb #dd5dea9d

@@ -17,7 +17,7 @@ from .build import TREE_COLUMNS, build_tree, usual_spelling
 from .errors import InputError
 from .flat import FlatTree, flatten
 from .output import StrPath, replacing
-from .predictors import Node
+from .predictors import Node, link
 from .sheets import read_records
 from .splits import FOUR_COLUMN, Legend
 
@@ -106,18 +106,14 @@ def _from_json(document: dict[str, Any]) -> Node:
     given = document["legend"]
     bands = {field: tuple(labels) for field, labels in given["bands"].items()}
     legend = Legend(**given | {"classes": tuple(map(_plain_value, given["classes"])), "bands": bands})
-    finished: list[Node] = []
-    for entry in reversed(document["nodes"]):
-        node = _node_from(entry, legend)
-        if node.field != "class" or node.missing_left is not None or node.categories is not None:
-            if len(finished) < 2:
-                raise InputError(f"the split on {node.field} lacks a child")
-            node.left, node.right = finished.pop(), finished.pop()
-        finished.append(node)
-    if len(finished) != 1:
-        raise InputError(f"the nodes make {len(finished)} trees, not one")
-    flatten(finished[0])  # Checks thresholds and answers
-    return finished[0]
+    if not all(isinstance(trait, str | None) for trait in legend.protected.values()):
+        raise InputError(f"the protected fields cannot be {legend.protected}")
+    if not all(0 < size < math.inf for size in legend.typical.values()):
+        raise InputError(f"the typical sizes cannot be {legend.typical}")
+    nodes = [_node_from(entry, legend) for entry in document["nodes"]]
+    root = link(nodes, [(node.field, node.missing_left, node.categories) == ("class", None, None) for node in nodes])
+    flatten(root)  # Checks thresholds and answers
+    return root
 
 
 def load_tree(path: StrPath) -> Node:

@@ -10,7 +10,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache, reduce
+from functools import partial, reduce
 from operator import add
 from typing import Any
 
@@ -26,6 +26,13 @@ from .series import as_series
 
 # %% ../nbs/10_table_view.ipynb #77b1405a
 Column = NDArray[Any] | pl.Series
+_TOO_WIDE = (pl.Decimal, pl.Int128, pl.UInt128)  # For NumPy
+
+
+def _pandas_column(table: Any, place: int) -> Any:
+    # Making a Series takes longer than deciding a thousand rows, so we use pandas' private shortcut while it has one
+    array = table._get_column_array(place) if hasattr(type(table), "_get_column_array") else None
+    return array if isinstance(array, np.ndarray) and array.dtype.kind in "iuf" else table.iloc[:, place]
 
 
 class Columns:
@@ -33,29 +40,29 @@ class Columns:
 
     def __init__(self, table: Any) -> None:
         self._get: Callable[[Any], Any]
-        keys: Iterable[Any]
         if isinstance(table, np.ndarray) and table.ndim == 2 and not np.ma.isMaskedArray(table):
             array = np.asarray(table)
-            self.names, keys = [f"x{index}" for index in range(array.shape[1])], range(array.shape[1])
+            self.names = [f"x{index}" for index in range(array.shape[1])]
             self._get = lambda index: array[:, index]
         else:
             if not isinstance(table, pl.DataFrame) and not nw.dependencies.is_pandas_dataframe(table):
                 table = pl.DataFrame(table) if nw.dependencies.is_pyarrow_table(table) else as_frame(table)
-            keys = list(table.columns)
+            keys = table.columns if isinstance(table, pl.DataFrame) else table.columns.tolist()
             self.names = [f"x{key}" if isinstance(key, int) and key == at else str(key) for at, key in enumerate(keys)]
-            self._get = cache(table.__getitem__)
-        self._keys, self.height = dict(zip(self.names, keys, strict=True)), len(table)
-        if len(self._keys) < len(self.names):
+            self._get = table.to_series if isinstance(table, pl.DataFrame) else partial(_pandas_column, table)
+        self.height = len(table)
+        self.rename(self.names)
+        if len(self._places) < len(self.names):
             raise InputError(f"two columns are called {max(self.names, key=self.names.count)!r}")
 
     def rename(self, names: Iterable[str]) -> None:
         """Give the columns new names, in order."""
         self.names = list(names)
-        self._keys = dict(zip(self.names, self._keys.values(), strict=True))
+        self._places = {name: place for place, name in enumerate(self.names)}
 
     def native(self, name: str) -> Any:
-        """A column as its own library holds it."""
-        return self._get(self._keys[name])
+        """A column as its own library holds it, or as the NumPy array inside."""
+        return self._get(self._places[name])
 
     def is_categorical(self, name: str) -> bool:
         """Whether this is a pandas column of categories, which may be numbers."""
@@ -63,11 +70,12 @@ class Columns:
 
     def __getitem__(self, name: str) -> Column:
         column = self.native(name)
-        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
-            return np.asarray(column if isinstance(column, np.ndarray) else column.to_numpy())
+        if not isinstance(column, pl.Series) and isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
+            return np.asarray(column)
         series = column if isinstance(column, pl.Series) and column.dtype != pl.Object else as_series(column, name)
-        series = series.cast(pl.Float64) if series.dtype in (pl.Decimal, pl.Int128, pl.UInt128) else series
-        return series.to_numpy() if series.dtype.is_numeric() else series
+        if not (dtype := series.dtype).is_numeric():
+            return series
+        return (series.cast(pl.Float64) if isinstance(dtype, _TOO_WIDE) else series).to_numpy()
 
 
 def as_polars(column: Column, name: str = "") -> pl.Series:

@@ -9,7 +9,7 @@ __all__ = ['Meanings', 'Variable', 'meanings', 'variables_of']
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from math import ceil, floor, inf, isfinite
+from math import ceil, floor, inf, isfinite, isnan
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from .flat import FlatTree
 from .hmda import BANDS, CODES, OLD_CODES
 from .loan_terms import TEXT_FIELDS, label_fields
 from .protected import OTHER, TRAIT_LABELS, dummy_parts, trait_of
-from .splits import MONEY_FIELDS
+from .splits import MONEY_FIELDS, short_threshold
 
 # %% ../nbs/52_variables.ipynb #1d27aa38
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Variable:
     can_be_missing: bool
     whole: bool = False  # Whether it is written in whole numbers
     banded: bool = False  # Whether its labels have an order
+    float32: bool = False  # Whether its cuts are to be shown as `short_threshold` gives them
 
     @property
     def missing(self) -> int:
@@ -65,15 +66,16 @@ class Variable:
         above, up_to = self.spans(atoms)[0]
         if above == -inf and up_to == inf:
             above, up_to = self.spans(1 << (self.missing - 1) // 2)[0]
-        tries = [floor(above) + 1] if up_to == inf else [floor(up_to), up_to] if isfinite(up_to) else [up_to]
-        if isfinite(above) and isfinite(up_to):
-            tries.insert(0, ceil(above / 2 + up_to / 2))
-        return next(value for value in tries if above < value <= up_to or value == -inf)
+        if not isfinite(above) or not isfinite(up_to):
+            return floor(above) + 1 if isfinite(above) else floor(up_to) if isfinite(up_to) else up_to
+        middle = above / 2 + up_to / 2
+        tries = [ceil(middle), floor(up_to), *(round(middle, digits) for digits in range(1, 18)), up_to]
+        return next(value for value in tries if above < value <= up_to)
 
     def words(self, atoms: int) -> list[str]:
         """The set in words, as alternatives."""
         if self.cuts is not None:
-            words = [_span_words(*span, self.whole) for span in self.spans(atoms)]
+            words = [_span_words(*span, self) for span in self.spans(atoms)]
         elif self.banded:
             runs = [
                 (self.labels[first], self.labels[last]) for first, last in _runs(atoms & (1 << len(self.labels)) - 1)
@@ -93,12 +95,16 @@ def _runs(atoms: int) -> Iterator[tuple[int, int]]:
         atoms &= beyond
 
 
-def _span_words(above: float, up_to: float, whole: bool) -> str:
-    if whole and np.floor(above) < np.floor(up_to) and (isfinite(above) or isfinite(up_to)):
+def _span_words(above: float, up_to: float, variable: Variable) -> str:
+    if variable.whole and np.floor(above) < np.floor(up_to) and (isfinite(above) or isfinite(up_to)):
         if isfinite(above) and isfinite(up_to):
             return " to ".join(dict.fromkeys(f"{end:,}" for end in (floor(above) + 1, floor(up_to))))
         above, up_to = np.floor(above), np.floor(up_to)
-    ends = [f"{word} {end:,}".removesuffix(".0") for word, end in (("over", above), ("up to", up_to)) if isfinite(end)]
+    ends = []
+    for words, cut in ((("at least", "over"), above), (("below", "up to"), up_to)):
+        if isfinite(cut):
+            number, goes_left = short_threshold(cut) if variable.float32 else (cut, True)
+            ends.append(f"{words[goes_left]} {number:,}".removesuffix(".0"))
     return " and ".join(ends) or "known"
 
 # %% ../nbs/52_variables.ipynb #24b52f73
@@ -117,7 +123,7 @@ def meanings(flat: FlatTree, dummies: Collection[str] = ()) -> Meanings:
     def meaning(field: str) -> tuple[tuple[str, ...], str | None]:
         if label_fields(field) and (flat.legend.speaks_loan or len(label_fields(field)) == 1):
             return label_fields(field), field  # "Not applicable" can be a Loan's race, sex or purpose
-        thresholds = flat.threshold[flat.feature == flat.fields.index(field)]
+        thresholds = flat.thresholds[field]
         if flat.legend.speaks_loan or not ((thresholds >= 0) & (thresholds < 1)).all():
             return (field,), None
         for column in sorted([*dummies, *_KNOWN_LABELS], key=len, reverse=True):
@@ -141,9 +147,9 @@ def variables_of(flat: FlatTree, meant: Meanings) -> list[Variable]:
         # A Loan's dummies are never missing.
         can_be_missing = bool((flat.missing_left[asks] >= 0).any()) and (name in fields or not flat.legend.speaks_loan)
         if name in fields and meant[name][1] is None and name in flat.numeric_fields:
-            cuts = np.unique(flat.threshold[asks])
+            cuts = tuple(cut for cut in np.unique(flat.threshold[asks]).tolist() if not isnan(cut))
             whole = flat.legend.speaks_loan and name in MONEY_FIELDS
-            variables.append(Variable(name, tuple(cuts[~np.isnan(cuts)].tolist()), (), (), can_be_missing, whole))
+            variables.append(Variable(name, cuts, (), (), can_be_missing, whole, float32=flat.legend.float32))
             continue
         named = [*flat.labels.get(name, ()), *(meant[field][1] for field in fields if field != name)]
         labels, banded = tuple(dict.fromkeys([*flat.legend.bands.get(name, ()), *named])), name in flat.legend.bands
