@@ -17,7 +17,6 @@ from .blocks import count
 from .errors import InputError, unknown
 from .features import telling_gaps
 from .files import keep_inputs
-from .flat import unflatten
 from .inputs import as_flat
 from .lessons import Lesson, favourable_label, hmda_lesson, table_lesson
 from .options import Filters
@@ -26,7 +25,7 @@ from .predictors import Node
 from .records import is_hmda
 from .storage import save_tree
 from .terminal import printable, save_json, save_plot, text_table
-from .wording import is_protected
+from .wording import protected_fields
 
 # %% ../nbs/83_command_train.ipynb #6c9a0873
 _MOST_PRINTED = 127  # Nodes
@@ -46,7 +45,7 @@ def _tree_lines(root: Node) -> list[str]:
 
 def _cautions(root: Node, lesson: Lesson) -> list[str]:
     read, notes = as_flat(root).fields_read(), []
-    if protected := [field for field in read if is_protected(field)]:
+    if protected := protected_fields(as_flat(root)):
         notes.append(f"Caution: the tree reads protected fields: {', '.join(protected)}. --drop leaves one out.")
     gaps = telling_gaps(lesson.features.select(pl.selectors.by_name(read)), lesson.target).rows() if read else []
     for field, label, most, least in gaps:
@@ -84,14 +83,16 @@ def train(
     features: _Names = None,
     drop: _Names = None,
     categorical: _Names = None,
-    max_depth: Annotated[int, Parameter(alias="--depth")] = 4,
-    min_split: int = 2,
-    min_leaf: int = 1,
+    protected: _Names = None,
+    max_depth: int = 4,
+    min_samples_split: int = 2,
+    min_samples_leaf: int = 1,
     criterion: Literal["gini", "entropy"] = "gini",
-    prune: _Flag = False,
-    balanced: _Flag = False,
+    ccp_alpha: float | Literal["cv"] = 0.0,
+    class_weight: Literal["balanced"] | None = None,
     test_size: float = 0.25,
     seed: int = 0,
+    confidence: float = 0.95,
     units: Literal["dollars", "thousands"] | None = None,
     with_protected: _Flag = False,
     plain_table: _Flag = False,
@@ -121,22 +122,26 @@ def train(
         Leave these columns out.
     categorical
         Columns of numbers that are really categories.
+    protected
+        Columns whose names and labels do not say that they are protected, as demo or demo=race. The tree records them.
     max_depth
         The most questions asked of one applicant.
-    min_split
+    min_samples_split
         The fewest rows that may be split.
-    min_leaf
+    min_samples_leaf
         The fewest rows in a leaf.
     criterion
         How impurity is measured.
-    prune
-        Cut the tree back as far as cross-validation allows.
-    balanced
+    ccp_alpha
+        The price of a split in pruning, or cv to cut the tree back as far as cross-validation allows.
+    class_weight
         Give every label the same total weight.
     test_size
         The share of each label's rows held out for scoring. 0 trains on all rows, and gives no score.
     seed
         Chooses the rows held out.
+    confidence
+        Of the interval for accuracy.
     units
         What a plain table's columns `amount` and `income` are counted in.
     with_protected
@@ -167,21 +172,22 @@ def train(
     model = TreeClassifier(
         criterion=criterion,
         max_depth=max_depth,
-        min_samples_split=min_split,
-        min_samples_leaf=min_leaf,
-        class_weight="balanced" if balanced else None,
-        ccp_alpha="cv" if prune else 0.0,
+        min_samples_split=min_samples_split,
+        min_samples_leaf=min_samples_leaf,
+        class_weight=class_weight,
+        ccp_alpha=ccp_alpha,
         favourable=favourable_label(favourable, y),
         units=lesson.units or units,
         categorical=categorical,
+        protected=protected,
         random_state=abs(seed),
     )
     if not X.width:
         raise InputError(" ".join(["no column is left to learn from.", *lesson.notes]))
-    scores = evaluate(model, X, y, test_size=test_size, seed=abs(seed)) if test_size else None
+    scores = evaluate(model, X, y, test_size=test_size, seed=abs(seed), confidence=confidence) if test_size else None
     model = scores.model if scores else model.fit(X, y)
     model.flat_ = without_idle_splits(model.flat_)
-    root, trained_on = unflatten(model.flat_), len(y) - (scores.n if scores else 0)
+    root, trained_on = model.root_, len(y) - (scores.n if scores else 0)
     notes, ranking = lesson.notes + _cautions(root, lesson), model.importances()
     lines = [printable(f"Learnt {y.name} from {count(trained_on, 'row')} and {count(X.width, 'column')}."), ""]
     lines += [*_tree_lines(root), ""]
