@@ -84,7 +84,7 @@ def run() -> Iterator[Result]:
     table = applicants(1_000_000)
     yield compare(
         "AUC by group, 1 million rows, 6 groups",
-        lambda: group_metrics(table, y_true="repaid", scores="chance", groups="race").by_group["auc"].to_numpy(),
+        lambda: group_metrics(table, y_true="repaid", score="chance", groups="race").by_group["auc"].to_numpy(),
         {"scikit-learn": lambda: [roc_auc_score(rows["repaid"], rows["chance"]) for _, rows in table.groupby("race")]},
         agree=close,
         target=2,

@@ -139,9 +139,9 @@ def assert_same(found, expected, *tables):
     "roles",
     [
         {"groups": ["applicant.race", "age band"], "y_pred": "approved"},
-        {"groups": "applicant.race", "scores": "score", "cutoff": 0.7},
-        {"groups": "applicant.race", "scores": "score", "weights": "weight"},
-        {"groups": "age band", "y_pred": "approved", "scores": "score", "weights": "rows"},
+        {"groups": "applicant.race", "score": "score", "cutoff": 0.7},
+        {"groups": "applicant.race", "score": "score", "weights": "weight"},
+        {"groups": "age band", "y_pred": "approved", "score": "score", "weights": "rows"},
     ],
     ids=["intersections", "scores", "sampling weights", "frequency weights"],
 )

@@ -34,7 +34,7 @@ def tick_labels(figure):
 
 def test_missing_group_is_a_row_in_every_table_and_plot():
     table = {"decision": [1, 0, 1, 1, 0], "group": ["a", "a", "b", "b", None]}
-    found = group_metrics(table, y_true="decision", y_pred="decision", scores="decision", groups="group")
+    found = group_metrics(table, y_true="decision", y_pred="decision", score="decision", groups="group")
     view = parity.prop_parity(table, group="group", probs="decision")
     classes = class_metrics(table, y_true="decision", y_pred="decision", groups="group")
     assert found.by_group.select("group", "selection_rate").rows() == [("a", 0.5), ("b", 1), (None, 0)]
@@ -68,7 +68,7 @@ DECLARED = pd.Series(pd.Categorical(["a", "b"], categories=["a", "b", "c"]))
 
 @pytest.mark.parametrize("groups", [DECLARED, pa.array(DECLARED), pl.Series(["a", "b"], dtype=pl.Enum(list("abc")))])
 def test_empty_group_is_listed(groups):
-    found = group_metrics(y_true=[1, 0], scores=[0.9, 0.2], groups=groups)
+    found = group_metrics(y_true=[1, 0], score=[0.9, 0.2], groups=groups)
     assert found.by_group.select("group", "n", "selection_rate", "auc", "impact_ratio").row(2) == ("c", 0, *[None] * 3)
     assert found.difference() == 1
 
@@ -101,7 +101,7 @@ def test_scores_as_decisions_point_to_the_cutoff():
     assert column("selection_rate", **arguments, cutoff=0.5) == [1, 0]
 
 
-@pytest.mark.parametrize("source", ["y_pred", "scores"])
+@pytest.mark.parametrize("source", ["y_pred", "score"])
 def test_missing_decision_is_never_a_denial(source):
     found = group_metrics(**{source: [1, 1, 1, np.nan]}, groups=list("aabb"))
     assert found.by_group.select("n", "missing", "selection_rate").row(1) == (1, 1, 1)
@@ -130,7 +130,7 @@ def test_gaps_do_not_cancel():
 
 
 def test_reversed_score_has_an_auc_of_zero():
-    assert column("auc", y_true=[1, 0, 1, 0], scores=[0.9, 0.1, 0.1, 0.9], groups=list("aabb")) == [1, 0]
+    assert column("auc", y_true=[1, 0, 1, 0], score=[0.9, 0.1, 0.1, 0.9], groups=list("aabb")) == [1, 0]
 
 
 def test_everyone_above_the_cutoff():
@@ -192,7 +192,7 @@ def test_the_whole_story_on_credit_screening(data):
     evaluation = score_predictions(y_true=test["outcome"], y_pred=decisions, positive="+")
     assert evaluation.accuracy > 0.8
     for group in ("gender", "race"):
-        found = group_metrics(test, y_true="outcome", y_pred="decision", scores="chance", groups=group, positive="+")
+        found = group_metrics(test, y_true="outcome", y_pred="decision", score="chance", groups=group, positive="+")
         assert found.by_group["n"].sum() == len(test) and found.by_group["group"].has_nulls()
         assert found.overall["accuracy", "tpr"].row(0) == (evaluation.accuracy, evaluation.recall)
         assert found.overall["auc"][0] > 0.8
@@ -219,7 +219,7 @@ def random_book(seed, size=500):
 @pytest.mark.parametrize("seed", range(3))
 def test_values_match_fairlearn_and_scikit_learn(seed):
     actual, predicted, score, groups, weights = random_book(seed)
-    found = group_metrics(y_true=actual, y_pred=predicted, scores=score, groups=groups, weights=weights)
+    found = group_metrics(y_true=actual, y_pred=predicted, score=score, groups=groups, weights=weights)
     of_decisions = {
         "selection_rate": fairlearn.selection_rate,
         "tpr": fairlearn.true_positive_rate,
@@ -262,7 +262,7 @@ def test_whole_weights_repeat_rows_and_sampling_weights_have_no_scale():
     book = pl.DataFrame({"actual": actual, "score": score, "race": groups["race"].to_list()})
 
     def table(rows, **options):
-        found = group_metrics(rows, y_true="actual", scores="score", groups="race", **options)
+        found = group_metrics(rows, y_true="actual", score="score", groups="race", **options)
         return found.by_group.select("^.*_(low|high)$", "p_value", "auc_error").to_numpy()
 
     np.testing.assert_allclose(table(book, weights=weights), table(book[np.arange(500).repeat(weights)]), atol=1e-9)
@@ -298,7 +298,7 @@ def test_every_small_table_gives_ordered_intervals_and_no_nan():
     for size in [1, 2, 3, 5, 8, 13] * 6:
         actual, score, groups = (random.choice(values, size) for values in ([0, 1, None], [0, 0.5, 1], [1, 2, None]))
         weights = random.choice([0.5, 40], size) if random.random() < 0.5 else None
-        found = group_metrics(y_true=actual, scores=score, groups=groups, weights=weights)
+        found = group_metrics(y_true=actual, score=score, groups=groups, weights=weights)
         assert found.by_group["rows" if weights is not None else "n"].sum() == size and repr(found)
         for table in (found.by_group, found.gaps, found.widest, found.overall, found.calibration()):
             assert not any(values.is_nan().any() for values in table if values.dtype.is_float())
@@ -328,7 +328,7 @@ def test_command_takes_intersections_and_classes(fairtree, tmp_path):
 
 
 def test_a_result_can_be_sent_to_another_process():
-    found = group_metrics(y_true=[1, 0, 1, 0], scores=[0.9, 0.2, 0.4, 0.3], groups=list("aabb"))
+    found = group_metrics(y_true=[1, 0, 1, 0], score=[0.9, 0.2, 0.4, 0.3], groups=list("aabb"))
     copy = pickle.loads(pickle.dumps(found))
     assert copy.difference("tpr") == 1
     assert copy.widest.equals(found.widest)

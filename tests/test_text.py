@@ -100,7 +100,7 @@ def test_command_checks_a_goal_and_reloads_its_model(fairtree, data, tmp_path):
     bios = pd.read_csv(data / "text" / "bios_surgeon_nurse.csv")
     for part in ("train", "test"):
         bios[bios["split"] == part].drop(columns="split").to_csv(tmp_path / f"{part}.csv", index=False)
-    files = ["--save", "m.npz", "--json", "a.json", "--plot", "a.png"]
+    files = ["--output", "m.npz", "--json", "a.json", "--plot", "a.png"]
     done = fairtree("text", "train.csv", "test.csv", "--scrub", "--goal", 0.95, *files)
     assert done.returncode == 0 and "meets the goal" in done.stdout and (tmp_path / "a.png").exists()
     again = fairtree("text", "test.csv", "--model", "m.npz", "--goal", 0.999, "--json", "b.json")

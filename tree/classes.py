@@ -45,7 +45,8 @@ def _classes(table: pl.DataFrame) -> list[Any]:
         )
     dtype = table.schema["actual"]
     declared = dtype.categories.to_list() if isinstance(dtype, pl.Enum) else []
-    return [*declared, *sorted((actual | predicted) - set(declared))]
+    classes = [*declared, *sorted((actual | predicted) - set(declared))]
+    return sorted(classes) if declared == sorted(declared) else classes
 
 
 def _one_against_rest(
@@ -53,7 +54,9 @@ def _one_against_rest(
 ) -> tuple[Floats, Floats]:
     """TN, FP, FN and TP, by weight and variance, class and group; and each group's weight that lacks a label."""
     numbers = {label: number for number, label in enumerate([*classes, None])}
-    actual, predicted = (np.array([numbers[label] for label in counts.table[name]]) for name in ("actual", "predicted"))
+    actual, predicted = (
+        np.array([numbers[label] for label in counts.table[name].to_list()]) for name in ("actual", "predicted")
+    )
     places, spare = groups.places(counts.table), len(classes)
     usable = (actual < spare) & (predicted < spare)
 
@@ -87,11 +90,8 @@ class ClassMetrics(Summarised):
             )
         self.weighting, self.confidence = weighting_of(counts, weighting), confidence
         cells, missing = _one_against_rest(counts, classes, groups, self.weighting)
-        sizes, labels, pooled = (
-            cells[:, 0, 0].sum(axis=0),
-            plain_labels(pl.Series(classes, strict=False)),
-            cells.sum(axis=-1),
-        )
+        sizes, pooled = cells[:, 0, 0].sum(axis=0), cells.sum(axis=-1)
+        labels = plain_labels(pl.Series(classes, strict=False))
         if not sizes.any():
             raise InputError("no row has both a true label and a prediction")
         self.by_class = as_table({"class": labels} | self._columns(pooled))

@@ -69,7 +69,7 @@ def metrics(
     cutoff: float | None = None,
     positive: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     reference: str | None = None,
-    weight: str | None = None,
+    weights: str | None = None,
     weighting: Weighting | None = None,
     confidence: float = 0.95,
     classes: Annotated[bool, Parameter(negative=())] = False,
@@ -99,7 +99,7 @@ def metrics(
         The positive label, unless the labels are 0 and 1.
     reference
         The group to compare with, such as White or "White / Male". By default White or Male, else the largest.
-    weight
+    weights
         The column of weights.
     weighting
         How to read the weights. By default, whole numbers are frequencies.
@@ -123,17 +123,17 @@ def metrics(
     if score_plot and not score:
         raise InputError("--score-plot needs --score")
     keep_inputs([file], [json, plot, score_plot])
-    table = read_columns(file, [*(group or []), outcome, score, decision, weight])
+    table = read_columns(file, [*(group or []), outcome, score, decision, weights])
     options: dict[str, Any] = {
         "y_true": outcome,
         "y_pred": decision,
         "groups": table.select(dict.fromkeys(group).keys()) if group else None,
     }
-    options |= {"reference": reference, "weights": weight, "weighting": weighting, "confidence": confidence}
+    options |= {"reference": reference, "weights": weights, "weighting": weighting, "confidence": confidence}
     found = (
         class_metrics(table, **options)
         if classes
-        else group_metrics(table, scores=score, cutoff=cutoff, positive=positive, **options)
+        else group_metrics(table, score=score, cutoff=cutoff, positive=positive, **options)
     )
     print(found)
     if json:

@@ -32,7 +32,9 @@ def _complete(table: pl.DataFrame, columns: list[str], name: str, notes: list[st
     return kept
 
 
-def _divide(table: pl.DataFrame, label: str, seed: int, notes: list[str]) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _divide(
+    table: pl.DataFrame, target: str, test_size: float, seed: int, notes: list[str]
+) -> tuple[pl.DataFrame, pl.DataFrame]:
     if "split" in table.columns:
         part = table["split"].cast(pl.String).str.to_lowercase()
         train, test = table.filter(part == "train"), table.filter(part == "test")
@@ -41,8 +43,8 @@ def _divide(table: pl.DataFrame, label: str, seed: int, notes: list[str]) -> tup
             return train, test
     from tree.evaluation import held_out_rows
 
-    held_out = held_out_rows((table[label].rank("dense") - 1).to_numpy(), 0.25, seed)
-    notes.append(f"A quarter of each class was held out, with seed {seed}.")
+    held_out = held_out_rows((table[target].rank("dense") - 1).to_numpy(), test_size, seed)
+    notes.append(f"{100 * test_size:g}% of each class was held out, with seed {seed}.")
     return table.filter(~held_out), table.filter(held_out)
 
 
@@ -57,15 +59,16 @@ def text(
     /,
     *,
     text: str = "bio",
-    label: str = "occupation",
+    target: str = "occupation",
     group: str | None = None,
     reference: str | None = None,
     scrub: Annotated[bool, Parameter(negative=())] = False,
     goal: float | None = None,
+    test_size: float = 0.25,
     seed: int = 0,
     confidence: float = 0.95,
     model: Path | None = None,
-    save: Path | None = None,
+    output: Annotated[Path | None, Parameter(alias="-o")] = None,
     json: Path | None = None,
     plot: Path | None = None,
 ) -> None:
@@ -81,7 +84,7 @@ def text(
         The texts to test on. Without it, part of FILE is held out.
     text
         The column of texts.
-    label
+    target
         The column of classes.
     group
         The column of groups. By default gender, if there is such a column.
@@ -91,13 +94,15 @@ def text(
         Also train without gendered words, and show the gaps before and after.
     goal
         Exit with status 1 if the accuracy is below this, such as 0.8.
+    test_size
+        The share of FILE that is held out, if there is no second file and no column named split.
     seed
         Chooses the rows that are held out.
     confidence
         The level of the intervals.
     model
         Audit this saved model instead of training one.
-    save
+    output
         Write the trained model to this file. With --scrub, it is the scrubbed one.
     json
         Write every table to this file.
@@ -105,17 +110,21 @@ def text(
         Draw each class's rates, or with --scrub its gaps, in this file (.png, .svg or .pdf).
     """
     critical_value(confidence)
-    if model and (test or scrub or save):
-        raise InputError("--model audits a saved model on one file, so it takes no second file, --scrub or --save")
-    if seed < 0 or not 0 <= (goal or 0) <= 1 or text == label:
-        raise InputError(
-            "--seed cannot be negative, --goal is a share such as 0.8, and --text must differ from --label"
-        )
-    keep_inputs([file, test, model], [save, json, plot])
+    if model and (test or scrub or output):
+        raise InputError("--model audits a saved model on one file, so it takes no second file, --scrub or --output")
+    if seed < 0:
+        raise InputError("--seed cannot be negative")
+    if not 0 <= (goal or 0) <= 1:
+        raise InputError("--goal is a share, such as 0.8")
+    if text == target:
+        raise InputError("--text and --target must name different columns")
+    keep_inputs([file, test, model], [output, json, plot])
     notes: list[str] = []
 
     def read(path: Path, *more: str | None) -> pl.DataFrame:
-        return _complete(read_columns(path, [text, label, *more], ["gender", "split"]), [text, label], path.name, notes)
+        return _complete(
+            read_columns(path, [text, target, *more], ["gender", "split"]), [text, target], path.name, notes
+        )
 
     held_out = read(test or file, group)
     group = group or ("gender" if "gender" in held_out.columns else None)
@@ -126,9 +135,9 @@ def text(
     if model:
         models = [TextClassifier.load(model)]
     else:
-        train, held_out = (read(file), held_out) if test else _divide(held_out, label, seed, notes)
+        train, held_out = (read(file), held_out) if test else _divide(held_out, target, test_size, seed, notes)
         models = [
-            TextClassifier(scrub=scrubbing).fit(train[text], train[label]) for scrubbing in (False, True)[: 1 + scrub]
+            TextClassifier(scrub=scrubbing).fit(train[text], train[target]) for scrubbing in (False, True)[: 1 + scrub]
         ]
         notes.append(f"Trained on {len(train):,} texts and tested on {len(held_out):,}.")
         if repeats := held_out[text].cast(pl.String).is_in(train[text].cast(pl.String).implode()).sum():
@@ -139,14 +148,14 @@ def text(
         "confidence": confidence,
     }
     audit = audit_text(
-        models[0], texts=held_out[text], y_true=held_out[label], scrubbed=models[1] if scrub else None, **options
+        models[0], texts=held_out[text], y_true=held_out[target], scrubbed=models[1] if scrub else None, **options
     )
     print(*map(printable, notes), "", audit, sep="\n")
     met = None if goal is None else audit.metrics.accuracy >= goal
     if goal is not None:
         print(f"\nThe accuracy of {audit.metrics.accuracy:.2%} {'meets' if met else 'misses'} the goal of {goal:.2%}.")
-    if save:
-        models[-1].save(save)
+    if output:
+        models[-1].save(output)
     if json:
         about = {"version": JSON_VERSION, "notes": notes, "goal": goal, "goal_met": met, "models": audit.overall}
         save_json(about | _audit_json(audit), json)

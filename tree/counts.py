@@ -6,10 +6,12 @@
 __all__ = ['Grouping', 'gather', 'Counts', 'plain_labels', 'count_rows']
 
 # %% ../nbs/20_counts.ipynb #0aa7766a
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 from narwhals.dependencies import is_into_dataframe
 
@@ -71,29 +73,29 @@ def gather(
     groups: Any,  # One column, or several as a table, a dict or a list
     y_true: Any = None,
     y_pred: Any = None,
-    scores: Any = None,
+    score: Any = None,
     weights: Any = None,
 ) -> tuple[pl.DataFrame, Grouping]:  # The keys, and `actual`, `predicted`, `score` and `weight` where given
     """Line up the columns that describe each applicant."""
-    given = {"y_true": y_true, "y_pred": y_pred, "scores": scores, "weights": weights}
+    given = {"y_true": y_true, "y_pred": y_pred, "score": score, "weights": weights}
     columns = {name: _lookup(data, column) for name, column in given.items() if column is not None}
     length = next((len(column) for column in columns.values() if hasattr(column, "__len__")), 0)
     by_name = _group_columns(data, groups, length)
     grouping = Grouping(tuple(by_name), tuple(declared(column) for column in by_name.values()))
     called = ["groups"] if len(by_name) == 1 else [f"groups[{name!r}]" for name in by_name]
-    rows = as_columns(called, **columns, **dict(zip(called, by_name.values(), strict=True)))
+    rows = as_columns([*called, "y_true", "y_pred"], **columns, **dict(zip(called, by_name.values(), strict=True)))
     if rows.is_empty():
         raise InputError("there are no rows to measure")
     if any(dtype.is_nested() for dtype in rows.dtypes):
         raise InputError("each column must hold single values, not lists or records")
-    if scores is not None:
-        rows = rows.with_columns(_numbers(rows["scores"]))
+    if score is not None:
+        rows = rows.with_columns(_numbers(rows["score"]))
     if weights is not None:
         weight = _numbers(rows["weights"]).cast(pl.Float64)
         if weight.has_nulls() or not weight.is_between(0, 1e100).all() or not weight.sum():
             raise InputError("weights must be finite and not negative, with none missing and some above zero")
         rows = rows.with_columns(weight)
-    roles = {"y_true": "actual", "y_pred": "predicted", "scores": "score", "weights": "weight"}
+    roles = {"y_true": "actual", "y_pred": "predicted", "weights": "weight"}
     return rows.rename(roles | dict(zip(called, grouping.keys, strict=True)), strict=False), grouping
 
 # %% ../nbs/20_counts.ipynb #f0274942
@@ -101,15 +103,17 @@ def gather(
 class Counts:
     """How many applicants share each group, actual label and predicted label."""
 
-    table: (
-        pl.DataFrame
-    )  # The keys, `actual` if known, `predicted`, `rows`; if weighted, `weight`, `square`, `fractional`
+    # The keys, `actual` if known, `predicted`, `rows`; if weighted, `weight`, `square`, `fractional`
+    table: pl.DataFrame
     grouping: Grouping
 
     def __add__(self, other: "Counts") -> "Counts":
         if self.grouping != other.grouping or self.table.columns != other.table.columns:
             raise InputError("only counts of the same columns, with the same declared categories, can be added")
-        table = pl.concat([self.table, other.table], how="vertical_relaxed")
+        tables = [self.table, other.table]
+        if self.table.schema != other.table.schema:  # Each batch may have coded its own labels
+            tables = [pl.DataFrame([plain_labels(column) for column in table]) for table in tables]
+        table = pl.concat(tables, how="vertical_relaxed")
         return replace(self, table=table.group_by(_labels(table, self.grouping)).sum())
 
 
@@ -122,8 +126,39 @@ def plain_labels(labels: pl.Series) -> pl.Series:
     return labels.cast(pl.String) if labels.dtype in (pl.Enum, pl.Categorical, pl.Null) else labels
 
 
-def count_rows(rows: pl.DataFrame, grouping: Grouping) -> Counts:
-    """Reduce gathered rows to their counts."""
+def _levels(column: pl.Series) -> pl.Series | None:
+    """The values of a column that holds small codes, in the order of those codes."""
+    if isinstance(column.dtype, pl.Enum):
+        return column.dtype.categories.cast(column.dtype)
+    if column.dtype == pl.Boolean:
+        return pl.Series([False, True])
+    if column.dtype.is_integer() and isinstance(bits := column.bitwise_or(), int) and 0 <= bits < 2**12:
+        return pl.Series(np.arange(bits + 1)).cast(column.dtype)  # No value exceeds the bits of them all
+    return None
+
+
+def _count_codes(columns: list[pl.Series]) -> pl.DataFrame | None:
+    """Count without hashing, by making one number of each row's codes. None unless every column holds small codes."""
+    levels = []
+    for column in columns:
+        if (own := _levels(column)) is None:
+            return None
+        levels.append(own.alias(column.name).extend_constant(None, int(column.has_nulls())))
+    shape = [len(own) for own in levels]
+    if math.prod(shape) > len(columns[0]):
+        return None
+    cells = np.zeros(len(columns[0]), np.min_scalar_type(math.prod(shape)))
+    for column, size in zip(columns, shape, strict=True):
+        codes = column.to_physical().cast(pl.UInt32).fill_null(size - 1) if column.has_nulls() else column.to_physical()
+        cells *= size
+        cells += codes.to_numpy().astype(cells.dtype, copy=False)
+    rows = np.bincount(cells)
+    found = np.flatnonzero(rows)
+    labels = [own.gather(codes) for own, codes in zip(levels, np.unravel_index(found, shape), strict=True)]
+    return pl.DataFrame([*labels, pl.Series("rows", rows[found])])
+
+
+def _group_by(rows: pl.DataFrame, labels: list[str]) -> pl.DataFrame:
     sums = {"rows": pl.len().cast(pl.Int64)}
     if "rows" in rows.columns:  # An engine has begun the counting, and each row has the sums of many
         sums = {name: pl.col(name).sum() for name in ("rows", "weight", "square", "fractional") if name in rows.columns}
@@ -134,5 +169,12 @@ def count_rows(rows: pl.DataFrame, grouping: Grouping) -> Counts:
             "square": (weight * weight).sum(),
             "fractional": (weight.floor() != weight).sum(),
         }
-    table = rows.lazy().group_by(_labels(rows, grouping)).agg(**sums).collect(engine="streaming")
+    return rows.lazy().group_by(labels).agg(**sums).collect(engine="streaming" if len(rows) > 10_000 else "in-memory")
+
+
+def count_rows(rows: pl.DataFrame, grouping: Grouping) -> Counts:
+    """Reduce gathered rows to their counts."""
+    labels, plain = _labels(rows, grouping), {"rows", "weight"}.isdisjoint(rows.columns)
+    table = _count_codes([rows[name] for name in labels]) if plain and len(rows) >= 10_000 else None
+    table = _group_by(rows, labels) if table is None else table
     return Counts(table.with_columns(plain_labels(table[key]) for key in grouping.keys), grouping)

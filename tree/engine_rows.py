@@ -22,7 +22,7 @@ def gather_anywhere(
     *,
     groups: Any,
     weights: Any = None,
-    **columns: Any,  # y_true, y_pred and scores
+    **columns: Any,  # y_true, y_pred and score
 ) -> tuple[pl.DataFrame, Grouping]:  # From an engine, also `rows` and, if weighted, `square` and `fractional`
     """`gather`, for a table on this machine or in an engine."""
     if not engine_of(data):

@@ -31,7 +31,7 @@ def shown(labels: Collection[Any]) -> str:
 
 def labels_in(table: pl.DataFrame, column: str) -> set[Any]:
     """The distinct labels in a column of counts, which may be absent."""
-    return set(table[column].drop_nulls().unique().to_list()) if column in table.columns else set()
+    return set(table[column].unique().to_list()) - {None} if column in table.columns else set()
 
 
 def holds_scores(labels: Collection[Any]) -> bool:
@@ -71,7 +71,7 @@ def positive_labels(
     if holds_scores(predicted):
         raise InputError(
             f"the decisions look like scores ({shown(predicted)}): "
-            "pass them as scores (or probs), and give a cutoff that turns them into decisions"
+            "pass them as score (or probs), and give a cutoff that turns them into decisions"
         )
     for name, labels in (("outcomes", actual), ("decisions", predicted)):
         if len(labels) > 2:
@@ -101,9 +101,9 @@ def positive_labels(
 
 def sides(column: pl.Series, positive: Any) -> NDArray[np.int8]:
     """NEGATIVE, POSITIVE or, where the label is missing, UNKNOWN."""
-    present = [label for label in column.drop_nulls().unique() if label == positive]
-    hits = column == present[0] if present else column.is_null()
-    return np.where(column.is_null().to_numpy(), np.int8(UNKNOWN), hits.fill_null(False).to_numpy())
+    present = [label for label in column.unique().to_list() if label is not None and label == positive]
+    hits = column.eq_missing(present[0]).to_numpy() if present else np.zeros(len(column), bool)
+    return np.where(column.is_null().to_numpy(), np.int8(UNKNOWN), hits) if column.has_nulls() else hits.astype(np.int8)
 
 # %% ../nbs/22_labels.ipynb #f2798da9
 def are_probabilities(scores: pl.Series) -> bool:

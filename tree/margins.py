@@ -48,11 +48,11 @@ def _sweep(bags: Bags, labels: Codes, order: Offsets, weights: Singles, pulls: S
     return steepest
 
 
-def fit_margins(bags: Bags, labels: Codes, *, terms: int, classes: int, C: float, tolerance: float = 0.1) -> Singles:
+def fit_margins(bags: Bags, labels: Codes, *, terms: int, classes: int, C: float, tolerance: float) -> Singles:
     """Weights by term and class, with the intercepts as the last row."""
     columns = 1 if classes == 2 else classes  # With two classes, one's weights are the other's negated
     weights, pulls = np.zeros((terms + 1, columns), np.float32), np.zeros((len(labels), columns), np.float32)
-    random, tolerance = np.random.default_rng(0), tolerance if len(labels) > 10_000 else min(tolerance, 1e-3)
+    random = np.random.default_rng(0)
     with progress("Fitting", None) as advance:
         for _ in range(1000):
             if _sweep(bags, labels, random.permutation(len(labels)), weights, pulls, 1 / (2 * C)) < tolerance:

@@ -8,44 +8,26 @@ __all__ = ['GroupMetrics', 'group_metrics']
 # %% ../nbs/26_metrics.ipynb #6ced7326
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
-from .confusion import Confusion, as_counts, read_confusion
-from .contrasts import GAP_COLUMNS, compare, impact_ratios, odds_gap, widest_gaps
-from .counts import count_rows
+from .confusion import Confusion
+from .contrasts import GAP_COLUMNS, compare, impact_ratios, odds_gap, selection_p_values, widest_gaps
 from .display import Summarised, decision_notes, gap_tables
-from .engine_rows import gather_anywhere
 from .errors import InputError, unknown
-from .estimates import Estimate, as_table, rate, with_intervals
+from .estimates import as_table, with_intervals
 from .groups import Weighting
 from .intervals import critical_value
-from .labels import NEGATIVE, POSITIVE, UNKNOWN, apply_cutoff, sides
-from .scores import ScoreCounts, area_under_curve, calibration, count_scores, in_bands, pool_scores
+from .measures import all_measures, calibration_bands, read_decisions, score_counts
+from .scores import ScoreCounts, pool_scores
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # %% ../nbs/26_metrics.ipynb #e5001833
-def _measures(confusion: Confusion, scores: Sequence[ScoreCounts] | None) -> tuple[dict[str, Estimate], dict[str, Any]]:
-    """The estimates, and the plain columns that go beside them."""
-    estimates, columns = confusion.estimates(), confusion.totals()
-    if scores is not None:
-        scored = np.array([group.weight.sum() for group in scores])
-        everyone = confusion.cells[0].sum(axis=(0, 1))
-        columns["no_score"] = as_counts(
-            np.where(everyone - scored > 1e-9 * everyone, everyone - scored, 0), confusion.weighting
-        )
-        if confusion.has_outcomes:
-            estimates["auc"], columns["auc_error"] = area_under_curve(scores)
-            if all(group.scores[0] >= 0 and group.scores[-1] <= 1 for group in scores if len(group.scores)):
-                estimates |= calibration(scores)
-    return estimates, columns
-
-
 class GroupMetrics(Summarised):
     """What `group_metrics` found, all of it from counts."""
 
@@ -61,33 +43,37 @@ class GroupMetrics(Summarised):
         self.confusion, self.scores, self.cutoff, self.confidence = confusion, scores, cutoff, confidence
         groups, sizes = confusion.groups, confusion.sizes
         self._place = place = groups.reference(reference, sizes)
-        estimates, columns = _measures(confusion, scores)
-        self._estimates = estimates
-        gaps, self.measures = compare(estimates, place, confidence), list(estimates)
-        best, impact = impact_ratios(
-            estimates["selection_rate"], sizes, groups.known, None if reference is None else place, confidence
-        )
+        estimates, columns = all_measures(confusion, scores)
+        self._estimates, self.measures, selection = estimates, list(estimates), estimates["selection_rate"]
+        best, impact = impact_ratios(selection, sizes, groups.known, None if reference is None else place, confidence)
         self.reference, self.impact_reference = groups.labels[place], groups.labels[best]
-        columns |= with_intervals(estimates, confidence) | impact | {"p_value": gaps["p_value"][0]}
-        measures, values = list(estimates), [estimate.value for estimate in estimates.values()]
+        columns |= with_intervals(estimates, confidence) | impact | {"p_value": selection_p_values(selection, place)}
         if confusion.has_outcomes:
-            errors = {name: gap[[measures.index("tpr"), measures.index("fpr")]] for name, gap in gaps.items()}
-            odds = odds_gap(estimates["tpr"], estimates["fpr"], place, errors, confidence)
-            columns |= {f"equalized_odds_gap{end}": odds[f"difference{end}"] for end in ("", "_low", "_high")}
-            gaps = {name: np.vstack([gap, odds[name]]) for name, gap in gaps.items()}
-            measures, values = [*measures, "equalized_odds"], [*values, odds["difference"]]
+            self._odds = odds_gap(estimates["tpr"], estimates["fpr"], place, confidence)
+            columns |= zip((f"equalized_odds_gap{end}" for end in ("", "_low", "_high")), self._odds, strict=True)
         self.by_group = as_table(groups.columns(taken=columns) | columns)
-        which, who = np.divmod(np.arange(len(measures) * len(groups)), len(groups))
-        self.gaps = as_table(
-            {"metric": pl.Series(measures)[which], "group": groups.labels[who], "value": values} | gaps
-        )
+
+    @cached_property
+    def gaps(self) -> pl.DataFrame:
+        """For each measure and group, the difference from the reference and the ratio to it."""
+        measures, labels = self.measures, self.confusion.groups.labels
+        gaps = {"value": np.array([estimate.value for estimate in self._estimates.values()])}
+        gaps |= compare(self._estimates, self._place, self.confidence)
+        if self.confusion.has_outcomes:
+            odds = dict(zip(GAP_COLUMNS, self._odds, strict=False)) | {"value": self._odds[0]}
+            either = np.minimum(*(gaps["p_value"][measures.index(name)] for name in ("tpr", "fpr")))
+            odds["p_value"] = np.minimum(2 * either, 1)  # Two chances of a false alarm
+            gaps = {name: np.vstack([gap, odds.get(name, np.nan * either)]) for name, gap in gaps.items()}
+            measures = [*measures, "equalized_odds"]
+        which, who = np.divmod(np.arange(len(measures) * len(labels)), len(labels))
+        return as_table({"metric": pl.Series(measures)[which], "group": labels[who]} | gaps)
 
     @cached_property
     def overall(self) -> pl.DataFrame:
         """The counts and measures of everyone together, in one row."""
         cells, rows = self.confusion.cells.sum(axis=-1, keepdims=True), self.confusion.rows.sum(keepdims=True)
         scores = None if self.scores is None else [pool_scores(self.scores)]
-        estimates, columns = _measures(replace(self.confusion, cells=cells, rows=rows), scores)
+        estimates, columns = all_measures(replace(self.confusion, cells=cells, rows=rows), scores)
         return as_table(columns | with_intervals(estimates, self.confidence))
 
     @cached_property
@@ -119,21 +105,7 @@ class GroupMetrics(Summarised):
         """For each group and band of score, the mean score beside the share who were positive."""
         if self.scores is None or "brier" not in self.measures or bands < 1:
             raise InputError("calibration needs outcomes, scores between 0 and 1, and at least one band")
-        edges = np.arange(bands + 1) / bands
-        sums, means = (
-            np.concatenate(parts, axis=-1) for parts in zip(*(in_bands(one, edges) for one in self.scores), strict=True)
-        )
-        who, band = np.divmod(np.arange(len(means)), bands)
-        columns = {
-            "group": self.confusion.groups.labels[who],
-            "from": edges[band],
-            "to": edges[band + 1],
-            "mean_score": means,
-        }
-        columns["n"] = as_counts(sums[0, :UNKNOWN].sum(axis=0), self.confusion.weighting)
-        return as_table(
-            columns | with_intervals({"base_rate": rate(sums[:, POSITIVE], sums[:, NEGATIVE])}, self.confidence)
-        )
+        return calibration_bands(self.confusion, self.scores, bands, self.confidence)
 
     def summary(self) -> list[str | pl.DataFrame]:
         notes = decision_notes(self.confusion, self.cutoff, self.confidence)
@@ -143,11 +115,8 @@ class GroupMetrics(Summarised):
         """Dot plots of the main measures, or of those named."""
         from tree.metric_plots import plot_measures
 
-        usual = [
-            name
-            for name in ("selection_rate", "tpr", "fpr", "precision", "auc", "calibration_gap")
-            if name in self.measures
-        ]
+        main = ("selection_rate", "tpr", "fpr", "precision", "auc", "calibration_gap")
+        usual = [name for name in main if name in self.measures]
         chosen = [metrics] if isinstance(metrics, str) else list(metrics or usual)
         for name in set(chosen) - set(self.measures):
             raise unknown("metric", name, self.measures)
@@ -155,45 +124,27 @@ class GroupMetrics(Summarised):
 
     def plot_scores(self) -> "Figure":
         """The scores' densities and, where they are defined, the ROC curves and the calibration."""
-        from tree.metric_plots import curve_figure, draw_calibration, draw_density, draw_roc
+        from tree.score_plots import curve_figure, draw_calibration, draw_density, draw_roc
 
         if self.scores is None:
             raise InputError("there are no scores to plot")
         figure, panels = curve_figure(self.by_group, 1 + ("auc" in self.measures) + ("brier" in self.measures))
-        draw_density(panels[0], self.scores, self.cutoff)
+        labels = self.by_group["group"].to_list()
+        draw_density(panels[0], self.scores, labels, self.cutoff)
         if "auc" in self.measures:
-            draw_roc(panels[1], self.scores)
+            draw_roc(panels[1], self.scores, labels)
         if "brier" in self.measures:
-            draw_calibration(panels[2], self.calibration(), self.by_group["group"].to_list())
+            draw_calibration(panels[2], self.calibration(), labels)
         return figure
 
 # %% ../nbs/26_metrics.ipynb #f376ba92
-def _score_counts(rows: pl.DataFrame, confusion: Confusion) -> list[ScoreCounts]:
-    count = partial(
-        count_scores,
-        rows["score"].cast(pl.Float64).to_numpy(),
-        sides(rows["actual"], confusion.positive)
-        if confusion.has_outcomes
-        else np.full(len(rows), UNKNOWN, dtype=np.int8),
-        confusion.groups.places(rows),
-        len(confusion.groups),
-    )
-    sampling = confusion.weighting == "sampling"
-    if "rows" not in rows.columns:
-        return count(None if confusion.weighting is None else rows["weight"].to_numpy(), sampling=sampling)
-    # From an engine, each row has the sums of many applicants.
-    counts = count(rows["rows" if confusion.weighting is None else "weight"].cast(pl.Float64).to_numpy())
-    squares = count(rows["square"].to_numpy()) if sampling else counts
-    return [replace(one, square=other.weight) for one, other in zip(counts, squares, strict=True)]
-
-# %% ../nbs/26_metrics.ipynb #2ead3f1f
 def group_metrics(
     data: Any = None,  # A table or a Spark, Dask or DuckDB frame, if the other arguments name its columns
     *,
     groups: Any,  # One column, or several for their intersections
     y_true: Any = None,  # What happened. Without it there are selection rates only
     y_pred: Any = None,  # What was decided
-    scores: Any = None,  # Higher means that the positive label is likelier
+    score: Any = None,  # Higher means that the positive label is likelier
     cutoff: float | None = None,  # Makes decisions from scores: at or above it is positive. 0.5 for probabilities
     positive: Any = None,  # The positive label; needed unless the labels are 0 and 1
     reference: Any = None,  # The group to compare with; by default White or Male, else the largest
@@ -203,18 +154,7 @@ def group_metrics(
 ) -> GroupMetrics:
     """Compare a classifier's decisions and errors across groups."""
     critical_value(confidence)
-    if groups is None or (y_pred is None and scores is None):
-        raise InputError("give groups, and either decisions (y_pred) or scores")
-    if cutoff is not None and y_pred is not None:
-        if scores is not None:
-            raise InputError("decisions come from y_pred or from a cutoff on the scores: give one of the two")
-        y_pred, scores = None, y_pred
-    rows, grouping = gather_anywhere(data, groups=groups, y_true=y_true, y_pred=y_pred, scores=scores, weights=weights)
-    if y_pred is None:
-        decisions, cutoff = apply_cutoff(rows["score"], cutoff)
-        rows = rows.with_columns(predicted=decisions)
-    confusion = read_confusion(
-        count_rows(rows, grouping), positive=positive, weighting=weighting, from_scores=y_pred is None
-    )
-    by_score = None if scores is None else _score_counts(rows, confusion)
+    columns = {"groups": groups, "y_true": y_true, "y_pred": y_pred, "score": score, "weights": weights}
+    rows, confusion, cutoff = read_decisions(data, **columns, cutoff=cutoff, positive=positive, weighting=weighting)
+    by_score = score_counts(rows, confusion) if "score" in rows.columns else None
     return GroupMetrics(confusion, by_score, reference=reference, cutoff=cutoff, confidence=confidence)

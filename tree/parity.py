@@ -8,19 +8,24 @@ __all__ = ['dem_parity', 'prop_parity', 'equal_odds', 'pred_rate_parity', 'acc_p
 
 # %% ../nbs/27_parity.ipynb #4e95c1dd
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 import polars as pl
 
+from .confusion import Confusion
+from .contrasts import compare
 from .display import MEASURE_NAMES, Summarised, decision_notes, named, names, p_values, ranged
 from .errors import InputError
-from .estimates import divide
+from .estimates import Estimate, as_table, divide
 from .frames import columns_of
 from .groups import Weighting
-from .metrics import GroupMetrics, group_metrics
-from .scores import ScoreCounts
+from .intervals import critical_value
+from .measures import read_decisions, score_counts
+from .scores import ScoreCounts, area_under_curve
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -32,9 +37,18 @@ class Parity(Summarised):
 
     measure: str  # Its name in `group_metrics`
     metric: pl.DataFrame  # group, value, ratio, n, missing, low, high, ratio_low, ratio_high, p_value
-    scores: list[ScoreCounts] | None  # In the same order, if `probs` was given
     cutoff: float | None
     notes: str
+    _count_scores: Callable[[], list[ScoreCounts]] | None  # Sorting them is most of the work, so it waits for a plot
+    _order: list[int]  # Where each row of `metric` is among those counts
+
+    @cached_property
+    def scores(self) -> list[ScoreCounts] | None:
+        """Each group's applicants by score, in the order of `metric`, if `probs` was given."""
+        if self._count_scores is None:
+            return None
+        counts = self._count_scores()
+        return [counts[place] for place in self._order]
 
     def summary(self) -> list[str | pl.DataFrame]:
         table, spec = self.metric, ",.0f" if self.measure == "selected" else ".3f"
@@ -68,7 +82,8 @@ class Parity(Summarised):
         return self._draw(["roc"])
 
     def _draw(self, panels: list[str]) -> "Figure":
-        from tree.metric_plots import curve_figure, draw_bars, draw_density, draw_roc
+        from tree.metric_plots import draw_bars
+        from tree.score_plots import curve_figure, draw_density, draw_roc
         from tree.style import new_figure
 
         if panels == ["bars"]:
@@ -77,42 +92,47 @@ class Parity(Summarised):
             raise InputError("this plot needs scores: give probs instead of preds")
         else:
             figure, axes = curve_figure(self.metric, len(panels))
+        labels = self.metric["group"].to_list()
         for panel, one in zip(panels, axes, strict=True):
             if panel == "bars":
                 draw_bars(one, self.metric, self.measure)
             elif panel == "density":
-                draw_density(one, self.scores or [], self.cutoff)
+                draw_density(one, self.scores or [], labels, self.cutoff)
             else:
-                draw_roc(one, self.scores or [])
+                draw_roc(one, self.scores or [], labels)
         return figure
 
 
-def _view(found: GroupMetrics, measure: str) -> Parity:
-    rate = "selection_rate" if measure == "selected" else measure
-    by_group, base = found.by_group, found.by_group["group"].to_list().index(found.reference)
-    table = pl.concat(
-        [
-            by_group.select("group", "n", "missing", value=rate, low=f"{rate}_low", high=f"{rate}_high"),
-            found.gaps.filter(metric=rate).select("ratio", "ratio_low", "ratio_high", "p_value"),
-        ],
-        how="horizontal",
-    )
+def _table(confusion: Confusion, measure: str, estimate: Estimate, base: int, confidence: float) -> dict[str, Any]:
+    totals, (low, high) = confusion.totals(), estimate.interval(confidence)
+    gaps = {name: gap[0] for name, gap in compare({measure: estimate}, base, confidence).items()}
+    table = {"value": estimate.value, "ratio": gaps["ratio"], "n": totals["n"], "missing": totals["missing"]}
+    table |= {"low": low, "high": high} | {name: gaps[name] for name in ("ratio_low", "ratio_high", "p_value")}
     if measure == "selected":  # A count is a rate times the group's size
-        selected, size = by_group["selected"], pl.col("n")
-        table = table.with_columns(
-            pl.col("low", "high") * size,
-            pl.col("ratio_low", "ratio_high") * size / size.get(base),
-            value=selected,
-            ratio=pl.Series(divide(selected, selected[base]), nan_to_null=True),
-            p_value=pl.lit(None, pl.Float64),
-        )
-    order = np.argsort(np.arange(len(table)) != base, kind="stable")
-    table = table[order].select(
-        "group", "value", "ratio", "n", "missing", "low", "high", "ratio_low", "ratio_high", "p_value"
-    )
-    cutoff = None if found.cutoff == math.inf else found.cutoff
-    scores = None if found.scores is None else [found.scores[place] for place in order]
-    return Parity(measure, table, scores, cutoff, decision_notes(found.confusion, cutoff, found.confidence))
+        selected, size = totals["selected"], totals["n"]
+        table |= {"value": selected, "ratio": divide(selected, selected[base]), "low": low * size, "high": high * size}
+        table |= {end: table[end] * divide(size, size[base]) for end in ("ratio_low", "ratio_high")}
+        table["p_value"] = np.full(len(size), np.nan)
+    return table
+
+
+def _view(
+    rows: pl.DataFrame, confusion: Confusion, cutoff: float | None, measure: str, base: Any, confidence: float
+) -> Parity:
+    count_scores: Callable[[], list[ScoreCounts]] | None = None
+    if measure == "auc":
+        scores = score_counts(rows, confusion)
+        estimate, count_scores = area_under_curve(scores)[0], scores.copy
+    else:
+        estimate = confusion.estimates()["selection_rate" if measure == "selected" else measure]
+        if "score" in rows.columns:  # From a copy, since the rows may share memory with arrays that the user changes
+            count_scores = partial(score_counts, pl.concat([rows[:1], rows[1:]]).rechunk(), confusion)
+    place = confusion.groups.reference(base, confusion.sizes)
+    order = np.argsort(np.arange(len(confusion.groups)) != place, kind="stable")
+    table = {"group": confusion.groups.labels} | _table(confusion, measure, estimate, place, confidence)
+    cutoff = None if cutoff == math.inf else cutoff
+    notes = decision_notes(confusion, cutoff, confidence)
+    return Parity(measure, as_table(table)[order], cutoff, notes, count_scores, order.tolist())
 
 
 class ParityFunction(Protocol):
@@ -160,14 +180,10 @@ def _parity_function(name: str, measure: str) -> ParityFunction:
             if isinstance(outcome, str):
                 columns_of(data, [outcome])
             outcome = None  # It must exist, but who is selected does not depend on what its labels mean
-        source: dict[str, Any] = {"y_pred": preds} if probs is None else {"scores": probs, "cutoff": cutoff}
-        options: dict[str, Any] = {
-            "positive": positive,
-            "weights": weights,
-            "weighting": weighting,
-            "confidence": confidence,
-        }
-        return _view(group_metrics(data, y_true=outcome, groups=group, reference=base, **source, **options), measure)
+        critical_value(confidence)
+        options: dict[str, Any] = {"y_pred": preds} if probs is None else {"score": probs, "cutoff": cutoff}
+        options |= {"positive": positive, "weights": weights, "weighting": weighting}
+        return _view(*read_decisions(data, y_true=outcome, groups=group, **options), measure, base, confidence)
 
     parity.__name__ = parity.__qualname__ = name
     parity.__doc__ = (

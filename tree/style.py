@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['BLUE', 'ORANGE', 'GREEN', 'PINK', 'SKY', 'RED', 'YELLOW', 'INK', 'GREY', 'PALE', 'GROUP_COLOURS', 'APPROVED',
-           'DENIED', 'PROTECTED', 'MISSING_LABEL', 'Plot', 'new_figure', 'group_colours', 'plain', 'dot_plot']
+           'DENIED', 'PROTECTED', 'LINE_STYLES', 'MISSING_LABEL', 'Plot', 'new_figure', 'group_colours', 'plain',
+           'dot_plot']
 
 # %% ../nbs/000m_style.ipynb #49f8270a
 from collections.abc import Sequence
@@ -31,6 +32,7 @@ BLUE, ORANGE, GREEN, PINK, SKY, RED, YELLOW = (
 INK, GREY, PALE = "#22272E", "#6B7480", "#E4E7EB"
 GROUP_COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, RED, YELLOW)
 APPROVED, DENIED, PROTECTED = BLUE, RED, PINK
+LINE_STYLES = ("-", "--", "-.", ":")  # So that colour is never the only difference
 MISSING_LABEL = "(missing)"
 
 

@@ -25,7 +25,7 @@ from .frames import as_columns
 from .gendered import GENDERED_WORDS
 from .labels import holds_scores, shown
 from .margins import fit_margins
-from .output import StrPath, replacing
+from .output import StrPath, progress, replacing
 from .words import BATCH, Singles, Vocabulary, as_texts, learn_vocabulary
 
 # %% ../nbs/28c_text.ipynb #78000548
@@ -54,7 +54,10 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         pairs = len(texts) >= 2000 if self.pairs is None else self.pairs
         self.vocabulary_, bags = learn_vocabulary(texts, ignored=GENDERED_WORDS if self.scrub else (), pairs=pairs)
         strength = self.C or min(1, (10_000 / len(texts)) ** (1 / 3))
-        self.weights_ = fit_margins(bags, labels, terms=len(self.vocabulary_.rarity), classes=len(classes), C=strength)
+        tolerance = 0.1 if len(texts) > 10_000 else 0.02  # The worst text sets it, and there are worse among more
+        self.weights_ = fit_margins(
+            bags, labels, terms=len(self.vocabulary_.rarity), classes=len(classes), C=strength, tolerance=tolerance
+        )
         self.classes_ = classes.to_numpy()
         return self
 
@@ -62,10 +65,12 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         texts = as_texts(texts)
         scores = np.empty((len(texts), len(self.classes_)), dtype=np.float32)
-        for start in range(0, len(texts), BATCH):
-            starts, terms, values = self.vocabulary_.bags(texts[start : start + BATCH])
-            table = csr_array((values, terms, starts), shape=(len(starts) - 1, len(self.weights_)))
-            scores[start : start + BATCH] = table @ self.weights_ + self.weights_[-1]
+        with progress("Classifying texts", len(texts)) as advance:
+            for start in range(0, len(texts), BATCH):
+                starts, terms, values = self.vocabulary_.bags(texts[start : start + BATCH])
+                table = csr_array((values, terms, starts), shape=(len(starts) - 1, len(self.weights_)))
+                scores[start : start + BATCH] = table @ self.weights_ + self.weights_[-1]
+                advance(BATCH)
         return scores
 
     def decision_function(self, texts: Any) -> Singles:
@@ -90,10 +95,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def save(self, path: StrPath) -> None:
         """Write the model as plain arrays and JSON, in NumPy's zip format."""
         check_is_fitted(self)
-        vocabulary, settings = (
-            self.vocabulary_,
-            {name: np.array(value).item() for name, value in self.get_params().items()},
-        )
+        vocabulary = self.vocabulary_
+        settings = {name: np.array(value).item() for name, value in self.get_params().items()}
         about = {"format": FORMAT, "version": VERSION, "settings": settings, "classes": self.classes_.tolist()}
         about |= {"words": vocabulary.words.to_list(), "ignored": vocabulary.ignored}
         header = np.frombuffer(json.dumps(about).encode(), dtype=np.uint8)

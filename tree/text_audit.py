@@ -62,10 +62,25 @@ class TextFlips(Summarised):
 
 
 def _predictions(model: Any, texts: pl.Series) -> pl.Series:
+    if texts.is_empty():
+        raise InputError("there are no texts to test")
     labels = plain_labels(as_series(getattr(model, "predict", model)(texts.to_list()), "the model's predictions"))
     if len(labels) != len(texts):
         raise InputError(f"the model gave {len(labels):,} predictions for {len(texts):,} texts")
     return labels
+
+
+def _flips(model: Any, rows: pl.DataFrame, before: pl.Series, confidence: float) -> TextFlips:
+    texts, swaps = as_texts(rows["text"]), list[str]()
+    with progress("Swapping words", len(texts)) as advance:
+        for start in range(0, len(texts), BATCH):
+            swaps += map(swap_gender, texts[start : start + BATCH])
+            advance(BATCH)
+    rows = rows.with_row_index("row").with_columns(text=texts, swapped_text=pl.Series(swaps), before=before)
+    swapped = rows.filter(pl.col("text") != pl.col("swapped_text"))
+    after = _predictions(model, swapped["swapped_text"]) if len(swapped) else swapped["before"]
+    changes = swapped.with_columns(after=after).filter(pl.col("before").ne_missing(pl.col("after")))
+    return TextFlips(len(rows), len(swapped), changes, confidence)
 
 # %% ../nbs/28d_text_audit.ipynb #e70f567f
 def text_flip_test(
@@ -76,18 +91,8 @@ def text_flip_test(
     confidence: float = 0.95,
 ) -> TextFlips:
     """Swap the gendered words of each text, and count the predictions that change."""
-    rows = as_columns(text=texts, group=groups).with_row_index("row")
-    if rows.is_empty():
-        raise InputError("there are no texts to test")
-    texts, swaps = as_texts(rows["text"]), list[str]()
-    with progress("Swapping words", len(texts)) as advance:
-        for start in range(0, len(texts), BATCH):
-            swaps += map(swap_gender, texts[start : start + BATCH])
-            advance(BATCH)
-    rows = rows.with_columns(text=texts, swapped_text=pl.Series(swaps))
-    rows = rows.with_columns(before=_predictions(model, texts), after=_predictions(model, rows["swapped_text"]))
-    swapped = rows.filter(pl.col("text") != pl.col("swapped_text"))
-    return TextFlips(len(rows), len(swapped), swapped.filter(pl.col("before").ne_missing(pl.col("after"))), confidence)
+    rows = as_columns(text=texts, group=groups)
+    return _flips(model, rows, _predictions(model, as_texts(rows["text"])), confidence)
 
 # %% ../nbs/28d_text_audit.ipynb #1ba73baf
 @dataclass(frozen=True, repr=False, eq=False)
@@ -165,7 +170,8 @@ def audit_text(
     texts, groups = as_texts(rows["texts"]), rows.get_column("groups", default=None)
 
     def audit(one: Any, after: TextAudit | None = None) -> TextAudit:
-        flips, guesses = text_flip_test(one, texts, groups=groups, confidence=confidence), _predictions(one, texts)
+        guesses = _predictions(one, texts)
+        flips = _flips(one, as_columns(text=texts, group=groups), guesses, confidence)
         metrics = class_metrics(
             y_true=rows["y_true"], y_pred=guesses, groups=groups, reference=reference, confidence=confidence
         )

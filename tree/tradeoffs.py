@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from .cutoff_display import LINE_STYLES, amount, as_text, lottery_text
+from .cutoff_display import amount, as_text, lottery_text
 from .display import Summarised, named
 from .errors import InputError
 from .output import progress
@@ -59,7 +59,7 @@ class ToleranceCurve(Summarised):
 
     def plot(self) -> "Figure":
         """Profit against tolerance, between the two strategies that have no tolerance."""
-        from tree.style import GREY, INK, new_figure
+        from tree.style import GREY, INK, LINE_STYLES, new_figure
 
         figure, [axes] = new_figure()
         for style, ((name,), rows) in zip(

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from .counts import plain_labels
 from .errors import InputError
+from .output import progress
 from .series import as_series
 
 # %% ../nbs/28a_words.ipynb #b29d1c2b
@@ -48,18 +49,21 @@ def _split(texts: pl.Series, ignored: Collection[str], dtype: pl.DataType) -> tu
     word = pl.col("word")
     kept = (word.str.len_chars() > 1) & ~word.is_in(list(ignored)) if ignored else word.str.len_chars() > 1
     text = pl.col("texts")
-    normal = (
-        pl.when(text.str.len_bytes() > text.str.len_chars()).then(text).str.normalize("NFKC")
-    )  # Slow, so not on ASCII
-    pieces = normal.fill_null(text).str.to_lowercase().str.replace_all(r"[^\w ]+", " ").str.split(" ")
+    not_ascii = pl.when(text.str.len_bytes() > text.str.len_chars()).then(text)  # Normalising is slow
+    normal = not_ascii.str.normalize("NFKC").fill_null(text)
+    pieces = normal.str.to_lowercase().str.replace_all(r"[^\w ]+", " ").str.split(" ")
+    step = min(BATCH // 4, max(50, -(-len(texts) // pl.thread_pool_size())))
     batches = [
-        texts[start : start + BATCH // 4].to_frame("texts").lazy().select(word=pieces).with_row_index("text", start)
+        texts[start : start + step].to_frame("texts").lazy().select(word=pieces).with_row_index("text", start)
         .explode("word").filter(kept).with_columns(word.cast(dtype, strict=False))
-        for start in range(0, len(texts) or 1, BATCH // 4)
+        for start in range(0, len(texts) or 1, step)
     ]  # fmt: skip
-    found = pl.concat(
-        [frame for start in range(0, len(batches), 4) for frame in pl.collect_all(batches[start : start + 4])]
-    )
+    frames = []
+    with progress("Reading words", len(batches)) as advance:
+        for start in range(0, len(batches), 4):
+            frames += pl.collect_all(batches[start : start + 4])
+            advance(4)
+    found = pl.concat(frames)
     return found["word"], found["text"].search_sorted(pl.arange(len(texts) + 1, eager=True)).to_numpy().astype(np.int64)
 
 # %% ../nbs/28a_words.ipynb #488a7f41
