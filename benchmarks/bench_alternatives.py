@@ -4,11 +4,14 @@ Everyone searches the same 60% of the rows, with the same fields and depth and a
 other 40%. fairlearn's frontier is ExponentiatedGradient at as many bounds as we have targets, plus GridSearch.
 ExponentiatedGradient's trees are a lottery, and are scored by their expected decisions. pystreed is run at depth 3
 only, on up to eight cuts of each number, and is not timed.
+
+We bound the ratio of approval rates and the peers bound their difference, so every tree is scored by both gaps.
 """
 
 import time
 import warnings
 from dataclasses import replace
+from hashlib import sha256
 
 import numpy as np
 import polars as pl
@@ -25,7 +28,7 @@ from tree.predictors import Node
 from tree.records import read_hmda
 from tree.tables import read_table
 
-SPLITS = {"compas": 5}  # So small a table is at the mercy of one split
+SPLITS = {"compas": 20}  # So small a table is at the mercy of one split
 EQUAL_GAP = 0.005  # Gaps this close count as equal; their standard errors are 0.006 to 0.02
 
 
@@ -51,8 +54,9 @@ def as_matrix(fields):
     return fields.to_dummies(labels).cast(pl.Float32).fill_null(-1e9).to_numpy()
 
 
-def optimal_fair_trees(name, matrix, good, group, kept, gap):
-    path = DATA / f"pystreed_{name.replace(' ', '_')}.npy"
+def optimal_fair_trees(matrix, good, group, kept, gap):
+    problem = sha256(b"".join(np.asarray(part).tobytes() for part in (matrix, good, group, kept, gap)))
+    path = DATA / f"pystreed_{problem.hexdigest()[:16]}.npy"  # It can take minutes
     if not path.exists():
         from pystreed import STreeDGroupFairnessClassifier
 
@@ -67,11 +71,18 @@ def optimal_fair_trees(name, matrix, good, group, kept, gap):
     return list(np.load(path))
 
 
-def margins(ours, theirs, good, group):
+def by_ratio(rates):
+    return 1 - min(rates) / max(rates) if max(rates) else 0
+
+
+GAPS = {"ratio": by_ratio, "difference": np.ptp}
+
+
+def margins(ours, theirs, good, group, measure):
     """For each of their unbeaten trees: our best accuracy at no larger a gap, less theirs, and its standard error."""
 
     def gap(decisions):
-        return abs(decisions[~group].mean() - decisions[group].mean())
+        return measure([decisions[~group].mean(), decisions[group].mean()])
 
     def right(decisions):
         return np.where(good, decisions, 1 - decisions)
@@ -89,18 +100,20 @@ def margins(ours, theirs, good, group):
     return np.array(found)
 
 
-def in_words(name, found):
-    reached = found[~np.isnan(found[:, 0])]
-    lead, worst = 100 * reached[:, 0], reached[reached[:, 0].argmin()]
-    missed = f", {len(found) - len(reached)} at a smaller gap than any of ours" * (len(reached) < len(found))
-    return f"{name} {lead.mean():+.1f} (worst {100 * worst[0]:+.1f} ± {196 * worst[1]:.1f}; {len(found)} trees{missed})"
+def in_words(peer, by_split):
+    """The mean lead and its 95% margin: across splits if there are several, otherwise across held-out rows."""
+    leads, errors = np.array([np.nanmean(found, axis=0) for found in by_split]).T
+    error = leads.std(ddof=1) / np.sqrt(len(leads)) if len(leads) > 1 else errors[0]
+    missed = np.isnan(np.vstack(by_split)[:, 0])
+    beyond = f" ({missed.sum()} of its {len(missed)} trees have a smaller gap than any of ours)" * int(missed.any())
+    return f"{peer} {100 * leads.mean():+.1f} ± {196 * error:.1f}{beyond}"
 
 
-def contest(name, fields, good, group, depth, seed):
+def contest(fields, good, group, depth, seed):
     """Our job and fairlearn's on one split, and a function that compares what they found."""
     good, group, matrix = good.to_numpy(), group.to_numpy(), as_matrix(fields)
     table = fields.with_columns(good=good, side=np.where(group, "group", "reference"))
-    settings = {"outcome": "good", "good": True, "reference": "reference", "features": fields.columns, "seed": seed}
+    settings = {"outcome": "good", "positive": True, "reference": "reference", "features": fields.columns, "seed": seed}
     kept = np.zeros(len(good), bool)
     kept[find_alternatives(Node("class", 1), table, "side", max_depth=1, **settings).held_out_rows] = True
     current = TreeClassifier(max_depth=depth, favourable=True).fit(fields.filter(~kept), good[~kept]).root_
@@ -125,31 +138,38 @@ def contest(name, fields, good, group, depth, seed):
         seconds["GridSearch"] = time.perf_counter() - start
 
     if depth == 3:
-        answers["pystreed"] = optimal_fair_trees(f"{name} {seed}", matrix, good, group, kept, gap)
+        answers["pystreed"] = optimal_fair_trees(matrix, good, group, kept, gap)
     trees = [approves(tree, fields.filter(kept)) * 1.0 for tree in ours().trees.values()]
 
     def leads():
-        return {peer: margins(trees, theirs, good[kept], group[kept]) for peer, theirs in answers.items()}
+        return {
+            (gap, peer): margins(trees, theirs, good[kept], group[kept], measure)
+            for gap, measure in GAPS.items()
+            for peer, theirs in answers.items()
+        }
 
     return ours, fairlearn, leads, seconds
 
 
 def frontier(name, fields, good, group, depth):
-    contests = [contest(name, fields, good, group, depth, seed) for seed in range(SPLITS.get(name, 1))]
+    contests = [contest(fields, good, group, depth, seed) for seed in range(SPLITS.get(name, 1))]
     (ours, fairlearn, _, seconds), pooled = contests[0], {}
     for _, untimed, _, _ in contests[1:]:
         untimed()
 
     def within_noise(*_):
         by_split = [leads() for _, _, leads, _ in contests]
-        pooled.update({peer: np.vstack([split[peer] for split in by_split]) for peer in by_split[0]})
-        return all(np.nanmean(found[:, 0]) > -2 * np.nanmean(found[:, 1]) for found in pooled.values())
+        pooled.update({key: [split[key] for split in by_split] for key in by_split[0]})
+        means = [np.nanmean(np.vstack(found), axis=0) for found in pooled.values()]
+        return all(lead > -1.96 * error for lead, error in means)  # The noise of one held-out sample
 
     job = f"find_alternatives, {name}, depth {depth}"
-    result = compare(job, ours, {"fairlearn": fairlearn}, agree=within_noise, target=10, repeats=2)
-    lead = ", ".join(in_words(peer, found) for peer, found in pooled.items())
-    note = f"Mean lead in held-out accuracy at an equal gap, in points: {lead}."
-    return replace(result, note=f"{note} GridSearch alone takes {seconds['GridSearch']:.2g} s.")
+    result = compare(job, ours, {"fairlearn": fairlearn}, agree=within_noise, target=10, repeats=3)
+    notes = [f"Lead in held-out accuracy, in points, over {len(contests)} split{'s' * (len(contests) > 1)}."]
+    for gap in GAPS:
+        leads = ", ".join(in_words(peer, found) for (measure, peer), found in pooled.items() if measure == gap)
+        notes.append(f"At an equal {gap}: {leads}.")
+    return replace(result, note=" ".join([*notes, f"GridSearch alone takes {seconds['GridSearch']:.2g} s."]))
 
 
 def run(depth=3):

@@ -6,93 +6,31 @@
 __all__ = ['find_alternatives']
 
 # %% ../nbs/57_alternatives.ipynb #b499e4bb
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Sequence
 from math import isfinite
 from string import ascii_uppercase
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
 
+from .candidates import mended_trees, new_trees, shortlisted
 from .errors import InputError
 from .evaluation import held_out_rows
-from .frontier import CURRENT, Alternatives, on_frontier, score
-from .inputs import as_flat, sources, tree_inputs
-from .predict import approves, leaf_numbers
+from .frontier import CURRENT, Alternatives, score
+from .intervals import critical_value
+from .predict import approves
 from .predictors import Node
-from .priced_trees import Floats, Ints
+from .priced_trees import Ints
 from .problem import choose_features, good_outcomes, sort_into_kinds
-from .relabel import blinded, relabellings, with_answers
-from .search import Terms, search
-from .sketches import as_node, open_book, split_count
+from .search import Terms
 from .splits import Legend
-from .subject import Subject, examine, is_canonical
-
-# %% ../nbs/57_alternatives.ipynb #53db5cb2
-_MOST_SEARCHED, _MOST_DEPTH = 50_000, 10
-
-
-class _Option(NamedTuple):
-    approved: Floats  # By kind, among the applicants searched
-    changes: int
-    method: str
-    build: Callable[[], Node]
-
-
-def _new_trees(
-    rows: pl.DataFrame, kind: Ints, terms: Terms, legend: Legend, depth: int, ratio: float
-) -> Iterator[_Option]:
-    book, keys = open_book(rows, kind)
-    for found in search(book, terms, max_depth=depth, from_ratio=ratio):
-        method = "new tree" if found.dropped is None else f"new tree without {keys[found.dropped].field}"
-        yield _Option(
-            found.approved, split_count(found.sketch), method, partial(as_node, found.sketch, book, keys, legend)
-        )
-
-
-def _typical(column: pl.Series) -> Any:
-    return column.quantile(0.5, "lower") if column.dtype.is_float() else column.mode().sort(nulls_last=True)[0]
-
-
-def _mended_trees(
-    subject: Subject, rows: pl.DataFrame, kind: Ints, terms: Terms, features: list[str]
-) -> Iterator[_Option]:
-    """The current tree, treating everyone as the usual reference applicant in the fields that it may not read."""
-    if subject.tree is None:
-        return
-    found = sources(subject.tree, rows.columns, lambda column, label: label in rows[column].cast(pl.String))
-    barred = [field for field, source in found.items() if not set(source.columns) <= set(features)]
-    in_references = terms.in_reference.sum(axis=1)[kind]
-    usual = tree_inputs(subject.tree, rows.filter(in_references == in_references.max()), units=subject.units)
-    tree = blinded(subject.tree, {field: _typical(usual[field]) for field in barred})
-    flat, kinds = as_flat(tree), len(terms.size)
-    leaves = leaf_numbers(flat, rows, units=subject.units).astype(np.int64)
-    counts = np.bincount(leaves * kinds + kind, minlength=len(flat.feature) * kinds).reshape(-1, kinds).astype(float)
-    every = list(relabellings(flat, counts, terms))
-    for answers in every:
-        changes = int((answers != every[0]).sum())
-        steps = ["current tree", *["blinded"] * bool(barred), *["relabelled"] * bool(changes)]
-        if steps[1:] and terms.allows(answers @ counts):
-            yield _Option(answers @ counts, changes, ", ".join(steps), partial(with_answers, flat, answers))
-
-
-def _shortlist(
-    options: list[_Option], terms: Terms, current: Floats, max_cost: float
-) -> tuple[list[_Option], int | None]:
-    """The frontier among the applicants searched, and the place in it of the fairest tree that costs little."""
-    approved = np.array([current, *(option.approved for option in options)])
-    ratios, values = terms.ratio(approved), approved @ terms.worth / np.abs(terms.worth).mean()
-    ratios, values = ratios[1:] - ratios[0], (values[1:] - values[0] - [option.changes for option in options])
-    no_worse = np.flatnonzero(ratios > -0.005)
-    kept = no_worse[on_frontier(ratios[no_worse], values[no_worse])].tolist()
-    cheap = [
-        place for place, at in enumerate(kept) if values[at] >= -max_cost * terms.size.sum() and ratios[at] > 0.005
-    ]
-    return [options[at] for at in kept], cheap[-1] if cheap else None
+from .subject import examine, is_canonical
 
 # %% ../nbs/57_alternatives.ipynb #6458a5fa
-def _verdict(table: pl.DataFrame, chosen: str | None, allowed: float, *, profit: bool) -> tuple[str | None, str]:
+def _verdict(
+    table: pl.DataFrame, chosen: str | None, allowed: float, *, profit: bool, confidence: float
+) -> tuple[str | None, str]:
     current = table.row(0, named=True)
     lowest = (
         "undefined" if current["impact_ratio"] is None else f"{current['impact_ratio']:.2f} ({current['lowest_group']})"
@@ -113,8 +51,9 @@ def _verdict(table: pl.DataFrame, chosen: str | None, allowed: float, *, profit:
     )
     return chosen, (
         f"Tree {chosen} reads no protected field and raises the lowest impact ratio from {lowest} to "
-        f"{row['impact_ratio']:.2f} (95% interval {row['ratio_low']:.2f} to {row['ratio_high']:.2f}) on held-out "
-        f"applicants. It changes {f'profit per applicant by {change}' if profit else f'accuracy by {change} points'} "
+        f"{row['impact_ratio']:.2f} ({100 * confidence:g}% interval {row['ratio_low']:.2f} to {row['ratio_high']:.2f}) "
+        f"on held-out applicants. "
+        f"It changes {f'profit per applicant by {change}' if profit else f'accuracy by {change} points'} "
         f"({low} to {high}), and approves {row['approval_rate']:.1%} against {current['approval_rate']:.1%}."
     )
 
@@ -128,11 +67,14 @@ _NOTES = (
 )
 
 
+_MOST_SEARCHED, _MOST_DEPTH = 50_000, 10
+
+
 def _check(
-    tolerance: float | None, max_cost: float, held_out: float, depth: int, stakes: tuple[float | None, ...]
+    tolerance: float | None, max_cost: float, test_size: float, depth: int, stakes: tuple[float | None, ...]
 ) -> None:
-    if not 0 < held_out < 1 or not 0 <= max_cost <= 1 or not (tolerance is None or 0 < tolerance <= 1):
-        raise InputError("held_out, rate_tolerance and max_cost are shares between 0 and 1, such as 0.02 for 2 points")
+    if not 0 < test_size < 1 or not 0 <= max_cost <= 1 or not (tolerance is None or 0 < tolerance <= 1):
+        raise InputError("test_size, rate_tolerance and max_cost are shares between 0 and 1, such as 0.02 for 2 points")
     if not 1 <= depth <= _MOST_DEPTH:
         raise InputError(f"max_depth must be from 1 to {_MOST_DEPTH}, not {depth}")
     if stakes != (None, None) and not all(stake is not None and isfinite(stake) and stake > 0 for stake in stakes):
@@ -151,7 +93,7 @@ def find_alternatives(
     by: str | Sequence[str] = "group",  # One protected column, or several at once
     *,
     outcome: str | None = None,  # The column to predict; on HMDA data, the lender's decision
-    good: Any = None,  # The outcome that deserves approval; by default a trained model's favourable label
+    positive: Any = None,  # The outcome that deserves approval; by default a trained model's favourable label
     features: Sequence[str] | None = None,  # The columns that a tree may read
     reference: Any = None,  # A group, or a dict with one for each column of `by`
     groups: Sequence[Any] | None = None,  # By default, each with 200 applicants or more
@@ -160,7 +102,8 @@ def find_alternatives(
     max_cost: float = 0.01,  # The accuracy that a recommended tree may lose. For profit, a share of the mean stake
     gain: float | None = None,  # With `loss`, seek profit: what a good loan earns and a bad one costs
     loss: float | None = None,
-    held_out: float = 0.4,  # More is held out when over 50,000 would be left
+    test_size: float = 0.4,  # More is held out when over 50,000 would be left
+    confidence: float = 0.95,
     seed: int = 0,
     **options: Any,  # For `examine`, such as `favourable`
 ) -> Alternatives:
@@ -168,18 +111,19 @@ def find_alternatives(
     subject, by = examine(model, data, **options), [by] if isinstance(by, str) else list(by)
     tree, profit = subject.tree, gain is not None
     depth = min(max(_depth(tree), 3), 6) if max_depth is None and tree else 5 if max_depth is None else max_depth
-    _check(rate_tolerance, max_cost, held_out, depth, (gain, loss))
+    _check(rate_tolerance, max_cost, test_size, depth, (gain, loss))
+    critical_value(confidence)  # Refused now, and not after the search
     features = choose_features(subject, features, by=by, outcome=outcome)
     taught = tree.legend.favourable if tree and not tree.legend.speaks_loan else options.get("favourable")
-    is_good = good_outcomes(subject, outcome, taught if good is None else good)
+    is_good = good_outcomes(subject, outcome, taught if positive is None else positive)
     known = is_good.is_not_null().to_numpy()
     rows, current = subject.rows.filter(known), subject.approved[known]
     comparisons, kind, *sides = sort_into_kinds(
         rows, current, is_good.drop_nulls().to_numpy(), by=by, reference=reference, groups=groups
     )
-    searched, kept = _hold_out(kind, held_out, seed)
+    searched, kept = _hold_out(kind, test_size, seed)
     if any((side[kind[part]].sum(axis=0) < 5).any() for side in sides for part in (searched, kept)):
-        raise InputError(f"holding out {held_out:.0%} leaves too few of some group to search or to test on")
+        raise InputError(f"holding out {test_size:.0%} leaves too few of some group to search or to test on")
 
     size, approved = (
         np.bincount(kind[searched], weights, len(sides[0])).astype(float) for weights in (None, current[searched])
@@ -199,19 +143,21 @@ def find_alternatives(
     )
     seen = rows[searched]
     found = [
-        *_mended_trees(subject, seen, kind[searched], terms, features),
-        *_new_trees(seen.select(features), kind[searched], terms, legend, depth, float(terms.ratio(approved))),
+        *mended_trees(subject, seen, kind[searched], terms, features),
+        *new_trees(seen.select(features), kind[searched], terms, legend, depth, float(terms.ratio(approved))),
     ]
-    shortlist, choice = _shortlist(found, terms, approved, max_cost)
+    shortlist, choice = shortlisted(found, terms, approved, max_cost)
     trees = {name: option.build() for name, option in zip(ascii_uppercase, shortlist, strict=False)}
 
     unseen = rows[kept]
     decisions = {CURRENT: current[kept]} | {
         name: approves(new, unseen, units=subject.units) for name, new in trees.items()
     }
-    table, by_group = score(decisions, kind[kept], terms, comparisons, profit=profit, seed=seed)
+    table, by_group = score(decisions, kind[kept], terms, comparisons, profit=profit, confidence=confidence, seed=seed)
     chosen = None if choice is None else ascii_uppercase[choice]
-    recommended, verdict = _verdict(table, chosen, max_cost * float(np.abs(terms.worth).mean()), profit=profit)
+    recommended, verdict = _verdict(
+        table, chosen, max_cost * float(np.abs(terms.worth).mean()), profit=profit, confidence=confidence
+    )
     shapes = [
         (_depth(each), (each.node_count() + 1) // 2) if each else (None, None) for each in (tree, *trees.values())
     ]

@@ -57,9 +57,10 @@ def score(
     comparisons: list[Comparison],
     *,
     profit: bool,  # Whether the value of a tree is its profit per applicant, rather than its accuracy
+    confidence: float = 0.95,
     seed: int = 0,
 ) -> tuple[pl.DataFrame, pl.DataFrame]:  # A row for each tree, and a row for each tree and group
-    """Held-out figures with 95% intervals."""
+    """Held-out figures with their intervals."""
     random, kinds, everyone = np.random.default_rng(seed), len(terms.worth), len(kind)
     size, good = np.bincount(kind, minlength=kinds), np.arange(kinds) % 2 == 1
     worth = terms.worth / everyone
@@ -76,9 +77,9 @@ def score(
         with np.errstate(invalid="ignore"):  # A draw may miss a small group
             spreads = {"change": (new - old) @ worth, "ratio_change": redrawn.ratio(new) - redrawn.ratio(old)}
         row: dict[str, Any] = {"tree": name, "approval_rate": approved.mean()}
-        row |= _three("accuracy", right / everyone, *wilson(right, everyone))
+        row |= _three("accuracy", right / everyone, *wilson(right, everyone, confidence=confidence))
         for figure, draws in (({"profit": new @ worth} if profit else {}) | spreads).items():
-            row |= _three(figure, draws[0], *np.quantile(draws[1:], [0.025, 0.975]))
+            row |= _three(figure, draws[0], *np.quantile(draws[1:], [(1 - confidence) / 2, (1 + confidence) / 2]))
         rows.append(row)
         approvals.append(new[0])
     counts = np.array(approvals)
@@ -89,7 +90,9 @@ def score(
         applicants=np.tile(size @ terms.in_group, len(rows)), approved=(counts @ terms.in_group).ravel()
     )
     reference = (counts @ terms.in_reference).ravel(), np.tile(size @ terms.in_reference, len(rows))
-    by_group = with_ratios(own, *reference).with_columns(reference_rate=reference[0] / reference[1])
+    by_group = with_ratios(own, *reference, confidence=confidence).with_columns(
+        reference_rate=reference[0] / reference[1]
+    )
     lowest = by_group.group_by("tree").agg(
         pl.col("impact_ratio", "ratio_low", "ratio_high").min(),
         lowest_group=pl.col("group").get(pl.col("impact_ratio").arg_min()),

@@ -51,7 +51,7 @@ def choose_features(
     return chosen
 
 
-def good_outcomes(subject: Subject, outcome: str | None, good: Any) -> pl.Series:
+def good_outcomes(subject: Subject, outcome: str | None, positive: Any) -> pl.Series:
     """True for each applicant who should have been approved, and null where that is unknown."""
     if outcome is None:
         if not is_canonical(subject.rows.columns):
@@ -61,10 +61,10 @@ def good_outcomes(subject: Subject, outcome: str | None, good: Any) -> pl.Series
         column = as_frame(subject.rows, [outcome]).to_series()
         labels = column.drop_nulls().unique().sort().to_list()
         spelt = {str(label).lower(): label for label in labels}
-        if good is None or (good not in labels and str(good).lower() not in spelt):
-            hint = unknown("outcome", good, labels, where=outcome) if good is not None else f"It holds {labels[:8]}."
-            raise InputError(f"say which value of {outcome} deserves approval, with good=. {hint}")
-        is_good = column == (labels[labels.index(good)] if good in labels else spelt[str(good).lower()])
+        if positive is None or (positive not in labels and str(positive).lower() not in spelt):
+            hint = f"It holds {labels[:8]}." if positive is None else unknown("value", positive, labels, where=outcome)
+            raise InputError(f"say which value of {outcome} deserves approval, with positive=. {hint}")
+        is_good = column == (labels[labels.index(positive)] if positive in labels else spelt[str(positive).lower()])
     if is_good.drop_nulls().n_unique() < 2:
         raise InputError("every application has the same outcome, so there is nothing for a tree to learn")
     return is_good

@@ -75,11 +75,11 @@ def walk(book: Book, terms: Terms, *, depth: int, targets: Floats) -> Iterator[t
     fee, price = LUCK / terms.size.sum(), np.zeros(3 + terms.in_group.shape[1])
     survivors, landed = list[Sketch](), list[Sketch]()
     for target in [targets[0], *targets]:  # The first comes twice, as its prices start from nothing
+        goal = terms.goal(target, price)
+        rivals = [grow_sketch(book, goal.effect @ np.r_[1, price[1:]], depth, MIN_LEAF)]
+        polish(rivals[0], book, goal, min_leaf=MIN_LEAF, fee=fee)
         for _ in range(2):
-            goal = terms.goal(target, price)
-            fresh = grow_sketch(book, goal.effect @ np.r_[1, price[1:]], depth, MIN_LEAF)
-            polish(fresh, book, goal, min_leaf=MIN_LEAF, fee=fee)
-            rivals = [fresh, *map(_copy, survivors)]
+            goal, rivals = goal._replace(price=price), [*map(_copy, (rivals[0], *survivors))]
             approved = [polish(rival, book, goal, min_leaf=MIN_LEAF, fee=fee) for rival in rivals]
             yield from zip(rivals, approved, strict=True)
             winner = _best(goal, approved)
