@@ -5,6 +5,11 @@ function Link(link)
   if local_target and link.target:match("blob/main/") then
     return {}
   end
+  -- nbdev links any name in backticks to a function of that name, but a plain word is more often a column or an option.
+  local code = #link.content == 1 and link.content[1].t == "Code" and link.content[1].text
+  if code and code:match("^%l+$") and link.target:match("#" .. code .. "$") and not link.target:match("^%.%./") then
+    return link.content
+  end
   -- The README is read in the repository, which has the notebooks but not the site.
   if local_target and not quarto.doc.is_format("html") then
     if link.target:match("%.html") then

@@ -25,3 +25,11 @@ def test_every_link_and_picture_leads_somewhere():
                 broken.append((path.name, address.geturl()))
     assert len(pages) > 100
     assert broken == []
+
+
+def test_the_sidebar_lists_every_page_once():
+    if not (SITE / "index.html").exists():
+        pytest.skip("needs the docs site: run nbdev-docs")
+    page = BeautifulSoup((SITE / "index.html").read_text(encoding="utf-8"), "html.parser")
+    listed = [(SITE / link["href"]).resolve() for link in page.select("#quarto-sidebar a[href]")]
+    assert sorted(listed) == sorted([*SITE.glob("*.html"), *SITE.glob("guides/*.html")])
