@@ -49,10 +49,11 @@ class Table:
     folded: bool = False  # Behind a click on screen
     limit: int | None = None  # Most rows to show
     panels: str | None = None  # A column whose values head runs of rows
+    only: str | None = None  # A Boolean column: the rows to show. The JSON has the others too
 
     def rows(self) -> list[dict[str, Any]]:
         """The rows to show."""
-        return self.frame[: self.limit].fill_nan(None).to_dicts()
+        return self.frame.filter(self.only or True)[: self.limit].fill_nan(None).to_dicts()
 
     def cells(self, row: Mapping[str, Any]) -> list[str]:
         """One row as text."""

@@ -24,9 +24,9 @@ from . import report as reports
 from .blocks import Note
 from .errors import InputError
 from .files import keep_inputs
-from .method_sections import rerun_section
 from .options import Filters
 from .output import replacing
+from .rerun_section import rerun_section
 from .terminal import json_text, printable
 
 # %% ../nbs/81_command_audit.ipynb #b64951ce

@@ -7,32 +7,36 @@ __all__ = ['FORMAT_VERSION', 'SYNTHETIC', 'Report', 'audit']
 
 # %% ../nbs/69_report.ipynb #4a0e3d4f
 import os
-import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from html import escape
 from pathlib import Path
 from typing import Any, TypeGuard
 
 import polars as pl
 
-from .blocks import Bullets, Note, Section, count, listed, unavailable
+from .blocks import Note, Section
 from .criteria import Selection
 from .errors import InputError, unknown
-from .gap_section import all_gaps, focus_group, forest_plot, gap_section
-from .hmda import DENIED
-from .market_sections import needs_one_lender, peer_section, redlining_section, scan_section
-from .method_sections import input_hashes, limit_sentence, method_section, population_section, rerun_section
+from .gap_section import all_gaps, clear_gaps, focus_group, gap_section
+from .method_sections import method_section, population_section
+from .opening import before_2018, heading, opening_section
+from .outcome_sections import reason_section, withdrawal_section
 from .output import StrPath, progress, replacing
 from .page import page_html
-from .pairs import MatchedPairs, matched_pairs
-from .phrases import field_words
+from .pair_section import all_pairs, pair_section
+from .pairs import MatchedPairs
+from .peer_section import peer_section
 from .predictors import Node
-from .rate_section import one_sided, rate_section
-from .records import Source, available_columns
+from .pricing_section import pricing_section
+from .rate_section import rate_section
+from .records import Source
+from .redlining_section import redlining_section
+from .rerun_section import audit_command, input_hashes, rerun_section
 from .robustness_section import robustness_section
+from .scan_section import scan_section
 from .scope import Scope, read_scope
-from .screen_sections import PAIRS_TITLE, pair_section, pricing_section, reason_section, withdrawal_section
 from .storage import load_tree
 from .terminal import json_text
 
@@ -100,111 +104,42 @@ class Report:
         page = escape(self.html())  # In a frame, the page's style sheet cannot touch the notebook
         return f'<iframe title="Audit report" srcdoc="{page}" width="100%" height="700"></iframe>'
 
-# %% ../nbs/69_report.ipynb #8b416bc8
-def _before_2018(scope: Scope) -> bool:
-    """Such records were published without derived groups, so readers will look for the applicant's own race."""
-    return not scope.lacking("year") and bool((scope.records["year"] < 2018).all())
-
-
-def _heading(scope: Scope) -> tuple[str, str]:
-    """A title and a line that says where and when."""
-    title = scope.name(scope.lender) if scope.lender else "Mortgage decisions"
-    if scope.lender and scope.lender not in scope.names:
-        title = f"Lender {title}"
-    elif len(scope.lenders) > 1:
-        title += f" at {len(scope.lenders):,} lenders"
-    years, states = (
-        [] if scope.lacking(name) else scope.records[name].drop_nulls().unique().sort().to_list()
-        for name in ("year", "state")
-    )
-    filters = [step for step in scope.steps["step"] if step.startswith(("County:", "Metro:", "Purpose:", "Loan type:"))]
-    population = {"cfpb": "The CFPB's population", "markup": "The Markup's population"}.get(scope.population)
-    parts = [
-        f"HMDA records{' for ' * bool(years)}{listed(years)}",
-        listed(states) if len(states) <= 6 else f"{len(states)} states and territories",
-        *filters,
-        population,
-        f"Lender id {scope.lender}" if scope.lender in scope.names else None,
-    ]
-    return title + " (synthetic data)" * scope.synthetic, " · ".join(part for part in parts if part)
-
-
-def _opening(scope: Scope, sections: dict[str, Section], gaps: pl.DataFrame) -> Section:
-    def said(*keys: str) -> list[str]:
-        return [finding for key in keys if key in sections for finding in sections[key].findings]
-
-    decided, denied = (int(rows["rows"].sum()) for rows in (scope.counts, scope.counts.filter(action=DENIED)))
-    who = scope.names.get(scope.lender, "the lender") if scope.lender else "lenders"
-    first = one_sided(scope) or (
-        f"In these {'synthetic ' * scope.synthetic}records, {who} decided {count(decided, 'application')} and denied "
-        f"{denied:,} ({denied / decided:.1%})."
-    )
-    firmness = said("robustness") if gaps.filter("clear", "named", by=scope.by).height else []
-    paragraphs = [
-        [first, *said("rates")[: 1 + _before_2018(scope)]],
-        said("gaps"),
-        [*firmness, *said("peers", "lenders")],
-    ]
-    findings = [" ".join(sentences) for sentences in [*paragraphs, [limit_sentence(scope)]] if sentences]
-    further = said(
-        *(
-            key
-            for key in ("redlining", "pricing", "withdrawals")
-            if key in sections and sections[key].numbers.get("clear")
-        )
-    )
-    further += [text for key in sections if key.startswith("model_") for text in said(key)[:1]]
-    blocks = [*forest_plot(scope, gaps), *([Bullets(further)] if further else []), *map(Note, said("population"))]
-    if scope.share < 1:
-        blocks.append(
-            Note(
-                "Denial rates and the ranking of lenders use every record. To bound memory, the other figures use an "
-                f"even sample of {scope.share:.1%}: {count(scope.applications.height, 'decided application')}."
-            )
-        )
-    numbers = {"lender": scope.lender, "applications": decided, "denied": denied, "sampled_share": scope.share}
-    return Section("summary", "Summary", blocks, findings, numbers)
-
 # %% ../nbs/69_report.ipynb #9604b86f
 def _is_path(value: object) -> TypeGuard[StrPath]:
     return isinstance(value, str | os.PathLike)
 
 
-def _command(paths: Sequence[StrPath], selection: Selection, **options: Any) -> str:
-    """The command line that asks for the same audit."""
-    filters = {"year": "years", "state": "states", "county": "counties", "metro": "metros", "lender": "lenders"}
-    filters |= {"purpose": "purposes", "loan-type": "loan_types", "population": "population", "names": "names"}
-    words = ["fairtree", "audit", *map(str, paths)]
-    for option, given in ({option: getattr(selection, name) for option, name in filters.items()} | options).items():
-        for value in given if isinstance(given, list | tuple | range) else [] if given is None else [given]:
-            words += [f"--{option}", str(value)]
-    return shlex.join(words)
+def _screens(scope: Scope, gaps: pl.DataFrame) -> list[Callable[[], Section]]:
+    """The sections on the lenders' own decisions, in order."""
+    focus, lender = focus_group(scope, gaps), scope.lender
+    market = [partial(scan_section, scope, focus)]
+    if lender:
+        clear = clear_gaps(scope, gaps)
+        market = [partial(peer_section, scope, lender, focus, clear), partial(redlining_section, scope, lender)]
+    return [
+        partial(rate_section, scope, focus, own_entries=before_2018(scope)),
+        partial(gap_section, scope, gaps),
+        partial(robustness_section, scope, gaps, focus),
+        *market,
+        *(partial(section, scope) for section in (pricing_section, withdrawal_section, reason_section)),
+    ]
 
 
-def _pairs(scope: Scope, *, listed: bool) -> MatchedPairs | str:
-    """The matched pairs, or why there are none."""
-    if not one_sided(scope) and (
-        lacking := [name for name in ("income", "amount") if name not in available_columns(scope.applications)]
-    ):
-        return f"Matching needs the {field_words(lacking)}, which these records lack."
-    if scope.share < 1:
-        return "There are too many records to match at once. Choose a lender with --lender, or one year or state."
-    reason = one_sided(scope) or (None if listed else needs_one_lender(scope))
-    return reason or matched_pairs(scope.applications, scope.by, reference=scope.reference_of(scope.by), ids=listed)
+def _about_model(scope: Scope, tree: Node, name: str) -> list[Section]:
+    from tree.model_report import model_sections
+
+    applications, records = (rows.drop("loan_id", strict=False) for rows in (scope.applications, scope.records))
+    return model_sections(tree, applications=applications, records=records, name=name)
 
 
-def _evidence(scope: Scope, gaps: pl.DataFrame, model: Callable[[], list[Section]] | None) -> Iterator[Section]:
-    focus = focus_group(scope, gaps)
-    yield rate_section(scope, focus, own_entries=_before_2018(scope))
-    yield from model() if model else []
-    yield gap_section(scope, gaps)
-    yield robustness_section(scope, gaps, focus)
-    if scope.lender:
-        yield peer_section(scope, scope.lender, focus)
-        yield redlining_section(scope, scope.lender)
-    else:
-        yield scan_section(scope, focus)
-    yield from (section(scope) for section in (pricing_section, withdrawal_section, reason_section))
+def _rerun(source: Source, scope: Scope, selection: Selection, model: Node | StrPath | None) -> Section:
+    paths = [path for path in (source if isinstance(source, list | tuple) else [source]) if _is_path(path)]
+    controls = (scope.controls or "none") if scope.named_controls else None
+    command = audit_command(
+        paths, replace(selection, lenders=scope.chosen), model=model, reference=scope.reference, controls=controls
+    )
+    inputs = input_hashes([*paths, *(path for path in (model, selection.names) if _is_path(path))])
+    return rerun_section(inputs, command if paths and not isinstance(model, Node) else None)
 
 
 def audit(
@@ -224,41 +159,26 @@ def audit(
             raise InputError("name the lender once: as `lender`, or in the selection")
         selection = replace(selection, lenders=[lender])
     tree = model if model is None or isinstance(model, Node) else load_tree(model)
-    if tree is not None:
-        from tree.model_report import model_columns, model_sections
 
     def also(available: list[str]) -> list[str]:
-        return [*(model_columns(tree, available) if tree else []), *["loan_id"] * pairs]
+        if tree is None:
+            return ["loan_id"] * pairs
+        from tree.model_report import model_columns
 
-    def about_model() -> list[Section]:
-        assert tree is not None
-        name = "the model" if model is None or isinstance(model, Node) else Path(model).name
-        applications, records = (rows.drop("loan_id", strict=False) for rows in (scope.applications, scope.records))
-        return model_sections(tree, applications=applications, records=records, name=name)
+        return [*model_columns(tree, available), *["loan_id"] * pairs]
 
     scope = read_scope(source, selection, reference=reference, controls=controls, also=also)
-    with progress("Auditing", None) as advance:
-        advance(0)
-        gaps, sections = all_gaps(scope), []
-        for section in _evidence(scope, gaps, about_model if tree else None):
-            sections.append(section)
-            advance(1)
-        matched = _pairs(scope, listed=pairs)
-    if isinstance(matched, MatchedPairs):
-        sections.append(pair_section(scope, matched, focus_group(scope, gaps)))
-    elif scope.lender or pairs:
-        sections.append(unavailable("pairs", PAIRS_TITLE, matched))
-
-    given = source if isinstance(source, list | tuple) else [source]
-    paths, files = (
-        [path for path in given if _is_path(path)],
-        [path for path in (model, selection.names) if _is_path(path)],
-    )
-    named = controls if controls is None or len(controls) else "none"
-    command = _command(
-        paths, replace(selection, lenders=scope.chosen), model=model, reference=reference, controls=named
-    )
-    rerun = rerun_section(input_hashes([*paths, *files]), command if paths and not isinstance(model, Node) else None)
-    sections += [population_section(scope), method_section(scope), rerun]
-    opening = _opening(scope, {section.key: section for section in sections}, gaps)
-    return Report(*_heading(scope), scope.synthetic, opening, sections, None if isinstance(matched, str) else matched)
+    with progress("Auditing", 1) as advance:
+        gaps, sections, matched = all_gaps(scope), [], None
+        for screen in (screens := _screens(scope, gaps)):
+            advance(0.8 / len(screens))
+            sections.append(screen())
+        if tree is not None:
+            sections[1:1] = _about_model(scope, tree, Path(model).name if _is_path(model) else "the model")
+        advance(0.1)
+        if scope.lender or pairs:
+            matched = all_pairs(scope, ids=pairs)
+            sections.append(pair_section(scope, matched, focus_group(scope, gaps)))
+        sections += [population_section(scope), method_section(scope), _rerun(source, scope, selection, model)]
+    opening = opening_section(scope, {section.key: section for section in sections}, gaps)
+    return Report(*heading(scope), scope.synthetic, opening, sections, None if isinstance(matched, str) else matched)
