@@ -188,3 +188,13 @@ def test_a_long_job_shows_progress_and_stops_cleanly(data, tmp_path):
             job.send_signal(signal.SIGINT)
     assert (job.returncode, b"Traceback" in shown) == (130, False)
     assert [path.name for path in tmp_path.iterdir()] == ["in"]
+
+
+@pytest.mark.parametrize("name", BROWSER_FILES[1:])
+def test_the_compiled_route_gives_every_column_as_the_plain_one_does(data, monkeypatch, name):
+    monkeypatch.setattr("tree.batches._scan_pays", lambda *_: False)
+    plain = read_hmda(data / "hmda" / name)
+    monkeypatch.setattr("tree.batches._scan_pays", lambda *_: True)
+    monkeypatch.setattr("tree.batches.TextSheet.piece_size", 50_000)
+    assert plain["interest_rate"].n_unique() > 20
+    assert read_hmda(data / "hmda" / name).equals(plain)

@@ -14,9 +14,10 @@ import polars as pl
 import pytest
 import xlsxwriter
 
+from tree.converting import convert
 from tree.denials import denial_rates
 from tree.publishing import FORMATS, publish
-from tree.records import convert, read_hmda
+from tree.records import read_hmda
 from tree.synthetic import draw_loans
 
 OLD = ("labels", "codes", "ffiec", "course")

@@ -30,6 +30,7 @@ _PUBLIC = {
     "build": "build_tree",
     "classes": "class_metrics",
     "classifier": "TreeClassifier",
+    "converting": "convert",
     "criteria": "Selection",
     "denials": "denial_rates",
     "download": "download_hmda",
@@ -59,7 +60,7 @@ _PUBLIC = {
     "pricing": "pricing_gaps",
     "proxies": "find_proxies",
     "reader": "ZippedCSVReader",
-    "records": "available_columns convert hmda_batches read_hmda",
+    "records": "available_columns hmda_batches read_hmda",
     "regions": "bias_regions",
     "report": "audit",
     "sensitivity": "robustness unseen_factor",
@@ -83,6 +84,7 @@ if TYPE_CHECKING:
     from tree.build import build_tree
     from tree.classes import class_metrics as class_metrics
     from tree.classifier import TreeClassifier as TreeClassifier
+    from tree.converting import convert as convert
     from tree.criteria import Selection as Selection
     from tree.denials import denial_rates
     from tree.download import download_hmda as download_hmda
@@ -129,7 +131,6 @@ if TYPE_CHECKING:
     from tree.proxies import find_proxies as find_proxies
     from tree.reader import ZippedCSVReader
     from tree.records import available_columns as available_columns
-    from tree.records import convert as convert
     from tree.records import hmda_batches as hmda_batches
     from tree.records import read_hmda
     from tree.regions import bias_regions as bias_regions

@@ -12,18 +12,21 @@ from typing import Annotated, Any
 import polars as pl
 from cyclopts import Parameter
 
-from . import records
+from . import converting, records
 from .counting_sieve import CountingSieve
 from .denials import denial_rates, rate_keys, rates_from_counts
 from .files import keep_inputs
+from .intervals import critical_value
 from .options import Filters
 from .terminal import save_json, text_table
 
 # %% ../nbs/82_command_data.ipynb #b2c7dcd3
-def _sifted_rates(sources: list[Path], by: list[str], filters: Filters, scheduler: str | None) -> dict[str, Any]:
+def _sifted_rates(
+    sources: list[Path], by: list[str], filters: Filters, scheduler: str | None, confidence: float
+) -> dict[str, Any]:
     sieve = CountingSieve(sources, filters, by=None)
     counts = sieve.counts([*by, "action"], scheduler)
-    return {"steps": sieve.steps, "rates": rates_from_counts(counts, by)}
+    return {"steps": sieve.steps, "rates": rates_from_counts(counts, by, confidence=confidence)}
 
 
 def rates(
@@ -31,11 +34,12 @@ def rates(
     /,
     *,
     by: Annotated[list[str] | None, Parameter(negative="")] = None,
+    confidence: float = 0.95,
     json: Path | None = None,
     scheduler: str | None = None,
     filters: Filters | None = None,
 ) -> None:
-    """Print denial rates by group: action 3 over actions 1, 2 and 3, with 95% intervals.
+    """Print denial rates by group: action 3 over actions 1, 2 and 3, with intervals.
 
     Example: `fairtree rates wi_2023.csv --by sex --purpose purchase`
 
@@ -46,6 +50,8 @@ def rates(
     by
         A column such as race, applicant_race, sex, age, lender or year. Repeat the option for several. The default is
         group (race, with Hispanic applicants apart), or applicant_race for an extract that cannot supply it.
+    confidence
+        The level of the intervals.
     json
         Also write the numbers to this file.
     scheduler
@@ -57,11 +63,12 @@ def rates(
         available = records.available_columns(sources)
         by = ["applicant_race" if "group" not in available and "applicant_race" in available else "group"]
     by = rate_keys(by)
+    critical_value(confidence)  # A level that cannot be is refused before the files are read
     if filters:
-        result = _sifted_rates(sources, by, filters, scheduler)
+        result = _sifted_rates(sources, by, filters, scheduler, confidence)
     else:
-        result = {"rates": denial_rates(sources, by, client=scheduler)}
-    result["synthetic"] = records.is_synthetic(sources)
+        result = {"rates": denial_rates(sources, by, confidence=confidence, client=scheduler)}
+    result |= {"confidence": confidence, "synthetic": records.is_synthetic(sources)}
     if json:
         save_json(result, json)
     if result["synthetic"]:
@@ -88,5 +95,5 @@ def convert(
     output
         The .parquet file to write.
     """
-    rows = records.convert(sources, output)
+    rows = converting.convert(sources, output)
     print(f"Wrote {rows:,} {'synthetic ' * records.is_synthetic(output)}rows to {output.name}")

@@ -15,8 +15,9 @@ import polars as pl
 from .clusters import Cluster
 from .criteria import Selection
 from .populations import Sieve
-from .records import Records, Source
+from .records import Source
 from .remote_counts import add_counts, map_files
+from .sources import Records
 
 # %% ../nbs/07b_counting_sieve.ipynb #3ac6e309
 class CountingSieve(Sieve):

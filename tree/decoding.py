@@ -11,20 +11,46 @@ from typing import Any
 
 import numpy as np
 
-from .batches import Advance, Batch, Sheet
+from .batches import Advance, Batch, Request, Sheet
 from .cells import code
-from .columns import Column, combine, constant
+from .columns import Column, combine, constant, stack
 from .errors import InputError
 from .layouts import HISTORIC_CODES, MODIFIED_LAR, field_name, recognise
 from .recipes import Read, Recipe, read, recipes
 from .sheets import is_prose
 
 # %% ../nbs/00f_decoding.ipynb #baabe283
+_BATCH_ROWS = 60_000
 _known_recipes: dict[tuple[object, ...], dict[str, Recipe]] = {}
 
 
 def _positions(recipe: Recipe) -> set[int]:
     return {recipe.position} if isinstance(recipe, Read) else set().union(*map(_positions, recipe.inputs))
+
+
+def _joined(batches: Sequence[Batch], numeric: int) -> Batch:
+    if len(batches) == 1:
+        return batches[0]
+    columns = [stack(parts, distinct=True) for parts in zip(*(batch.columns for batch in batches), strict=True)]
+    first, last = batches[0].row_numbers[0], batches[-1].row_numbers[-1]
+    row_numbers: Sequence[int] = range(first, last + 1)
+    if len(row_numbers) > len(columns[0].codes):  # Blank rows lie between
+        row_numbers = [number for batch in batches for number in batch.row_numbers]
+    blocks = [np.full((numeric, len(rows)), np.nan) if numbers is None else numbers for _, rows, numbers in batches]
+    return Batch(columns, row_numbers, np.concatenate(blocks, axis=1))
+
+
+def _large_batches(sheet: Sheet, request: Request, advance: Advance) -> Iterator[Batch]:
+    """Rules run once for each value in a batch, so larger batches mean less work."""
+    waiting: list[Batch] = []
+    rows = 0
+    for batch in sheet.batches(request, advance):
+        waiting, rows = [*waiting, batch], rows + len(batch.row_numbers)
+        if rows >= _BATCH_ROWS:
+            yield _joined(waiting, len(request.numeric))
+            waiting, rows = [], 0
+    if waiting:
+        yield _joined(waiting, len(request.numeric))
 
 
 class NotLoansError(InputError):
@@ -66,7 +92,13 @@ class HmdaSheet:
         fields = [whole.headings[position] for position in sorted(absent)]
         return ", ".join([field for field in fields if field[-1] not in "2345"] or fields)
 
-    def decode(self, wanted: Sequence[Recipe | None], advance: Advance) -> Iterator[list[Column]]:
+    def decode(
+        self,
+        wanted: Sequence[Recipe | None],
+        advance: Advance,
+        *,
+        arrays: bool = False,  # May a column of plain numbers have a value for each row, with NaN for None?
+    ) -> Iterator[list[Column]]:
         """A column for each recipe, batch by batch. One that is None gives a column of None."""
         layout, rows = self.layout, 0
         # Whatever was asked for, these show that a row is a loan record, and in the units that we take it to be in.
@@ -74,10 +106,14 @@ class HmdaSheet:
         record_id = read(layout, "record_id", code({2: "Loan"}, required=True)) if official else None
         checks = [recipe for recipe in (record_id, self.recipes.get("year")) if recipe]
         positions = sorted(set().union(*(_positions(recipe) for recipe in (*wanted, *checks) if recipe))) or [0]
-        width = len(layout.headings)
-        for batch in self.sheet.batches(positions, width=width, header_rows=layout.header_rows, advance=advance):
+        plain = [recipe for recipe in wanted if arrays and isinstance(recipe, Read) and recipe.plain]
+        request = Request(positions, len(layout.headings), layout.header_rows, [recipe.position for recipe in plain])
+        for batch in _large_batches(self.sheet, request, advance):
             fields, size = dict(zip(positions, batch.columns, strict=True)), len(batch.row_numbers)
             done: dict[int, Column] = {}
+            for recipe, numbers in [] if batch.numbers is None else zip(plain, batch.numbers, strict=True):
+                others = self._parse(recipe, fields[recipe.position], batch).to_numpy(float)
+                done[id(recipe)] = Column(np.where(np.isnan(numbers), others, numbers), np.arange(size))  # type: ignore[arg-type]
             columns = [self._follow(recipe, batch, fields, done) for recipe in (*checks, *wanted)]
             rows += size
             yield columns[len(checks) :]

@@ -39,22 +39,28 @@ def denial_rates(
     source: Source,  # A path, a list of paths, a frame from `read_hmda`, or a Spark, Dask or DuckDB frame
     by: str | Sequence[str] = "group",  # One or several canonical columns; [] for the overall rate
     *,
+    confidence: float = 0.95,  # The level of the intervals
     client: Cluster = None,  # A Dask client or a scheduler's address, to count the files on that cluster
 ) -> "pl.DataFrame":  # The `by` columns, applications, denied, rate, low, high and undecided
-    """Each group's denial rate, with its 95% Wilson interval."""
+    """Each group's denial rate, with its Wilson interval."""
+    from tree.intervals import critical_value
+
     keys = rate_keys(by)
+    critical_value(confidence)  # A level that cannot be is refused before the files are read
     if client is None and not engine_of(source):
-        return rates_from_counts(hmda_counts(source, [*keys, "action"]), keys)
+        return rates_from_counts(hmda_counts(source, [*keys, "action"]), keys, confidence=confidence)
     from tree.remote_counts import cluster_counts, engine_counts
 
     columns = [*keys, "action"]
     counts = engine_counts(source, columns) if client is None else cluster_counts(source, columns, client)
-    return rates_from_counts(counts, keys)
+    return rates_from_counts(counts, keys, confidence=confidence)
 
 
 def rates_from_counts(
     counts: "pl.DataFrame",  # The `by` columns, `action` and `rows`; counts of several files can simply be stacked
     by: Sequence[str],
+    *,
+    confidence: float = 0.95,
 ) -> "pl.DataFrame":
     """Denial rates from numbers of rows."""
     import polars as pl
@@ -68,7 +74,7 @@ def rates_from_counts(
         "undecided": (rows * ~action.is_in(DECIDED)).sum(),
     }
     table = counts.group_by(by).agg(**sums).sort(by, nulls_last=True) if by else counts.select(**sums)
-    low, high = wilson(table["denied"].to_numpy(), table["applications"].to_numpy())
+    low, high = wilson(table["denied"].to_numpy(), table["applications"].to_numpy(), confidence=confidence)
     estimates = {"rate": table["denied"] / table["applications"], "low": pl.Series(low), "high": pl.Series(high)}
     defined = [values.fill_nan(None).alias(name) for name, values in estimates.items()]
     return table.select(*by, "applications", "denied", *defined, "undecided")

@@ -9,6 +9,7 @@ __all__ = ['SNAPSHOT', 'DATA_BROWSER', 'MODIFIED_LAR', 'FILING', 'HISTORIC_CODES
 # %% ../nbs/00b_layouts.ipynb #2c6390a7
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from .errors import InputError
@@ -111,6 +112,7 @@ _NEW_NAMES = {*SNAPSHOT, *MODIFIED_LAR, *FILING, *_NEW_ALIASES}
 _OLD_NAMES = {*HISTORIC_LABELS, *_OLD_ALIASES}
 
 
+@lru_cache(maxsize=4096)
 def field_name(heading: str) -> str:
     """A heading in lower case, with underscores between its words."""
     return re.sub(r"[\W_]+", "_", heading.lower()).strip("_")

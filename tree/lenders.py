@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from .batches import Sheet
+from .batches import Request, Sheet
 from .cells import lender_id
 from .decoding import is_lender_list
 from .errors import InputError, unknown
@@ -32,7 +32,7 @@ def _listed_names(sheet: Sheet) -> Iterator[tuple[str, str]]:
     if "lei" not in keys and "agency_code" not in keys:
         raise InputError(f"{sheet.name} has respondent_id but no agency_code, and only the two together name a lender")
     wanted = [headings.index(key) for key in ("respondent_name" if "respondent_name" in headings else "name", *keys)]
-    for batch in sheet.batches(wanted, width=len(headings), header_rows=1, advance=lambda stored: None):
+    for batch in sheet.batches(Request(wanted, len(headings)), lambda stored: None):
         for row_number, name, *cells in zip(batch.row_numbers, *(c.to_list() for c in batch.columns), strict=True):
             ids = {}
             for key, cell in zip(keys, cells, strict=True):

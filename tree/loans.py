@@ -12,16 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from . import cells, hmda
+from . import hmda
 from .batches import Sheet, TextSheet
 from .columns import Column
 from .decoding import HmdaSheet, hmda_sheets
 from .errors import InputError, unknown
+from .frame_sheets import DictSheet
 from .layouts import field_name
 from .output import progress
 from .reader import ZippedCSVReader
 from .recipes import Read, Recipe, derive
-from .sheets import DictSheet
+from .spelling import MISSING
 
 # %% ../nbs/01_loan_bank.ipynb #b5981ea5
 LOAN_FIELDS = ("amount", "purpose", "race", "sex", "income", "decision")
@@ -77,7 +78,7 @@ def _recipe(loans: HmdaSheet, field: str) -> Recipe:
         recipe = derive(lambda action: "approve" if action == hmda.ORIGINATED else "deny", source)
     elif heading in headings:
         usual = {label.lower(): label for label in LOAN_LABELS.get(field, hmda.OLD_CODES["agency"].values())}
-        usual |= dict.fromkeys(cells.MISSING, "")
+        usual |= dict.fromkeys(MISSING, "")
         recipe = Read(headings.index(heading), lambda text: usual.get(text.strip().lower(), text.strip()))
     else:
         recipe = derive(lambda label: hmda.LOAN_PURPOSES.get(label, label or ""), source)

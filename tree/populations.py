@@ -16,7 +16,8 @@ import polars as pl
 from .criteria import Selection, Step
 from .errors import InputError
 from .lenders import lender_names
-from .records import Records, Source, available_columns, hmda_batches
+from .records import Source, available_columns, hmda_batches
+from .sources import Records
 from .stored import SCHEMA
 
 # %% ../nbs/07a_populations.ipynb #757a6c1b

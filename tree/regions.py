@@ -18,6 +18,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from .canonical import COLUMNS
 from .changing import with_value
 from .diagram import Cell, Diagram, cells
 from .errors import InputError, unknown
@@ -26,7 +27,6 @@ from .inputs import as_flat
 from .loan_terms import TEXT_FIELDS, label_fields
 from .predictors import Node
 from .protected import Protected, related_columns, trait_of, traits_to_check, traits_to_record, tree_traits
-from .recipes import COLUMNS
 from .region import Region, merged
 from .space import Space
 from .splits import MONEY_FIELDS

@@ -12,17 +12,18 @@ from typing import Any
 
 import polars as pl
 
-from .batches import Advance, Batch, Sheet
+from .batches import Advance, Batch, Request, Sheet
 from .clusters import Answer, Cluster, connected, run_tasks
 from .decoding import HmdaSheet
 from .engines import EngineTable, count_combinations
 from .errors import InputError
 from .extras import engine_of
 from .files import File, list_files
+from .frame_sheets import FrameSheet
 from .frames import as_frame
 from .output import progress
-from .records import Records, Source, hmda_batches, hmda_counts, read_hmda
-from .sheets import FrameSheet
+from .records import Source, hmda_batches, hmda_counts, read_hmda
+from .sources import Records
 from .stored import SCHEMA
 
 # %% ../nbs/00o_remote_counts.ipynb #d744e479
@@ -38,10 +39,10 @@ class _CountedSheet(Sheet):
     def __init__(self, name: str, table: EngineTable) -> None:
         self.name, self.head, self.table = name, [table.names], table
 
-    def batches(self, wanted: Sequence[int], *, width: int, header_rows: int, advance: Advance) -> Iterator[Batch]:
-        fields, self.sums = count_combinations(self.table, [self.table.names[position] for position in wanted])
+    def batches(self, request: Request, advance: Advance) -> Iterator[Batch]:
+        fields, self.sums = count_combinations(self.table, [self.table.names[position] for position in request.wanted])
         distinct = FrameSheet(self.name, as_frame(fields).lazy())
-        return distinct.batches(range(len(fields)), width=len(fields), header_rows=1, advance=advance)
+        return distinct.batches(Request(range(len(fields)), len(fields)), advance)
 
     def fault(self, row_number: int, heading: str, value: str, problem: object) -> InputError:
         return InputError(f"{self.name}, column {heading}: {value[:80]!r} {problem}")  # An engine's rows have no order

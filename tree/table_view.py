@@ -19,10 +19,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .cells import MISSING
 from .errors import InputError
 from .frames import as_frame
 from .series import as_series
+from .spelling import MISSING
 
 # %% ../nbs/10_table_view.ipynb #77b1405a
 Column = NDArray[Any] | pl.Series

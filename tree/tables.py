@@ -6,101 +6,93 @@
 __all__ = ['read_table', 'respell', 'write_csv']
 
 # %% ../nbs/00i_tables.ipynb #236a3326
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from .batches import Sheet
-from .cells import MISSING
+from .batches import Request, Sheet
+from .columns import stack
 from .errors import InputError, unknown
+from .frame_sheets import FrameSheet, naming_damage
+from .kinds import Cells, looks_numeric, typed
 from .layouts import field_name
 from .output import StrPath, progress, replacing
-from .sheets import FrameSheet, naming_damage, one_sheet
-from .spelling import AmbiguousNumberError, parse_number
+from .sheets import one_sheet
 
 # %% ../nbs/00i_tables.ipynb #1aa27cd5
-_BLANKS = [spelling for word in MISSING - {"none"} | {"?"} for spelling in (word, word.upper())] + ["NaN", "Null"]
+_TOTAL = re.compile(r"\s*((grand )?totals?|sum):?\s*", re.IGNORECASE)
 
 
 def _headings(sheet: Sheet) -> list[str]:
     return [heading.strip() or f"Unnamed: {position}" for position, heading in enumerate(sheet.head[0])]
 
 
-def _numbers(text: pl.Series, rows: pl.Series, sheet: Sheet, row_numbers: pl.Series) -> pl.Series | None:
-    text = text.set(text == "None", None)  # Among words it is a word, and among numbers it is Python's
-    mark = sheet.decimal_marks[_headings(sheet).index(text.name)]
-    plain = text.cast(pl.Float64, strict=False)
-    unread = text.is_not_null() & ~plain.is_finite().fill_null(False)
-    if mark != ".":
-        unread |= text.str.contains(r"\.\d{3}$").fill_null(False)
-    rare = max(1, text.is_not_null().gather(rows).sum() // 50)
-    spelt: dict[str, float] = {}
-    strays: dict[str, ValueError] = {}
-    for value in text.filter(unread).unique(maintain_order=True):
-        try:
-            spelt[value] = parse_number(value, mark)
-        except ValueError as error:
-            strays[value] = error
-            if len(strays) > min(rare, 20) and not isinstance(error, AmbiguousNumberError):
-                return None
-    numbers = plain
-    if spelt or strays:
-        numbers = text.replace_strict(spelt, default=None, return_dtype=pl.Float64).zip_with(unread, plain)
-    if strays:
-        is_stray = text.is_in(list(strays)).fill_null(False).gather(rows)
-        only_ambiguous = all(isinstance(error, AmbiguousNumberError) for error in strays.values())
-        if only_ambiguous or (is_stray.sum() <= rare and numbers.n_unique() > 10):
-            value, row_number = text.gather(rows).filter(is_stray)[0], row_numbers.filter(is_stray)[0]
-            raise sheet.fault(row_number, text.name, value, f"{strays[value]}, in a column of numbers")
-        return None
-    return numbers
+def _with_room(numbers: NDArray[np.float64], *, filled: int, room: int) -> NDArray[np.float64]:
+    larger = np.empty((len(numbers), room))
+    larger[:, :filled] = numbers[:, :filled]
+    return larger
 
 
-def _typed(cells: pl.Series, rows: pl.Series, sheet: Sheet, row_numbers: pl.Series) -> pl.Series:
-    """A column's distinct cells in their type. `rows` says which of them each row has."""
-    text = cells.set(cells.is_in(_BLANKS), None)
-    if text.null_count() == len(text) or text.str.contains(r"^(0\d+|\d{16,})$").any():
-        return text
-    if text.str.contains("^(?i:true|false)$").all():
-        return text.str.len_bytes() == len("true")
-    numbers = _numbers(text, rows, sheet, row_numbers)
-    if numbers is None or numbers.null_count() == len(numbers):
-        return text
-    whole = ((numbers == numbers.floor()) & (numbers.abs() < 2**53)).all()
-    return numbers.cast(pl.Int64) if whole else numbers
+def _read(sheet: Sheet, wanted: Sequence[int], numeric: Sequence[int]) -> list[Cells]:
+    headings, row_numbers, parts = _headings(sheet), list[Sequence[int]](), []
+    numbers, rows, stored, parsed = np.empty((len(numeric), 0)), 0, 0.0, False
 
-# %% ../nbs/00i_tables.ipynb #f35c60ef
+    def advance(amount: float) -> None:
+        nonlocal stored
+        stored += amount
+        show(amount)
+
+    with progress("Reading the table", sheet.stored_size) as show:
+        for batch in sheet.batches(Request(wanted, len(headings), numeric=numeric), advance):
+            end = rows + len(batch.row_numbers)
+            if end > numbers.shape[1]:  # Joining the batches at the end would take twice the memory
+                expected = int(rows * min(1.2 * sheet.stored_size / max(stored, 1), 1000))
+                numbers = _with_room(numbers, filled=rows, room=max(end, 2 * rows, expected))
+            numbers[:, rows:end] = np.nan if batch.numbers is None else batch.numbers
+            rows, parsed = end, parsed or batch.numbers is not None
+            parts.append(batch.columns)
+            row_numbers.append(batch.row_numbers)
+    plain = dict(zip(numeric, numbers[:, :rows], strict=True)) if parsed else {}
+    return [
+        Cells(sheet, position, headings[position], [part[place] for part in parts], row_numbers, plain.get(position))
+        for place, position in enumerate(wanted)
+    ]
+
+
+def _refuse_totals(sheet: Sheet, columns: list[Cells]) -> None:
+    for cells in columns if sum(map(len, columns[0].row_numbers)) > 1 else []:
+        values, codes = cells.parts[-1]
+        if label := values[codes[-1]].strip():
+            if _TOTAL.fullmatch(label) and stack(cells.parts).map(_TOTAL.fullmatch).to_numpy(bool).sum() == 1:
+                row_number = cells.row_numbers[-1][-1]
+                raise InputError(f"{sheet.name}, row {row_number} is a row of totals, not a record. Delete it")
+            return
+
+
 def _from_text(sheet: Sheet, wanted: set[str] | None) -> pl.DataFrame:
-    headings = _headings(sheet)
-    heading, count = Counter(headings).most_common(1)[0]
+    heading, count = Counter(_headings(sheet)).most_common(1)[0]
     if count > 1:
         raise InputError(f"{sheet.name} has {count} columns named {heading!r}")
-    cells = [pl.Series(heading, dtype=pl.String) for heading in headings]
-    rows, row_numbers = [pl.Series(dtype=pl.Int32) for _ in headings], pl.Series(dtype=pl.Int64)
-    with progress("Reading the table", sheet.stored_size) as advance:
-        for batch in sheet.batches(range(len(headings)), width=len(headings), header_rows=1, advance=advance):
-            for known, places, (values, codes) in zip(cells, rows, batch.columns, strict=True):
-                places.append(pl.Series(codes + len(known), dtype=pl.Int32))
-                known.append(pl.Series(values, dtype=pl.String).str.strip_chars())
-            row_numbers.append(pl.Series(batch.row_numbers, dtype=pl.Int64))
-    if len(row_numbers) > 1:
-        label, places = next((known, places) for known, places in zip(cells, rows, strict=True) if known[places[-1]])
-        totals = label.str.contains("^(?i:(grand )?totals?|sum):?$").gather(places)
-        if totals[-1] and totals.sum() == 1:
-            raise InputError(f"{sheet.name}, row {row_numbers[-1]} is a row of totals, not a record. Delete it")
-    return pl.DataFrame(
-        _typed(known.rechunk(), places, sheet, row_numbers).gather(places)
-        for known, places in zip(cells, rows, strict=True)
-        if wanted is None or field_name(known.name) in wanted
-    )
+    firsts = zip(*sheet.head[:8], strict=False)
+    numeric = [position for position, (_, *texts) in enumerate(firsts) if looks_numeric(texts)]
+    columns = _read(sheet, range(len(sheet.head[0])), numeric)
+    _refuse_totals(sheet, columns)
+    table = {cells.position: typed(cells) for cells in columns if wanted is None or field_name(cells.name) in wanted}
+    if again := [position for position, column in table.items() if column is None]:
+        table |= {cells.position: typed(cells) for cells in _read(sheet, again, [])}
+    return pl.DataFrame(list(table.values()))
 
 
 def _is_leftover(column: pl.Series, position: int) -> bool:
     """Is this a saved pandas index, or the empty column that a trailing separator makes?"""
-    unnamed = column.name.lower().startswith(("unnamed: ", "__index_level_"))
+    if not column.name.lower().startswith(("unnamed: ", "__index_level_")):
+        return False
     is_index = (position < 2 or column.name.startswith("__")) and column.dtype.is_integer() and column.is_unique().all()
-    return unnamed and (is_index or column.null_count() == len(column))
+    return is_index or column.null_count() == len(column)
 
 
 def read_table(
@@ -117,8 +109,8 @@ def read_table(
             raise unknown("column", name, _headings(sheet), where=sheet.name)
     with naming_damage(sheet.name):
         table = sheet.frame.collect().fill_nan(None) if isinstance(sheet, FrameSheet) else _from_text(sheet, wanted)
-    table = table.drop(column.name for position, column in enumerate(table) if _is_leftover(column, position))
-    return respell(table, names)
+    leftovers = [column.name for position, column in enumerate(table) if _is_leftover(column, position)]
+    return respell(table.drop(leftovers) if leftovers else table, names)
 
 
 def respell(table: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
