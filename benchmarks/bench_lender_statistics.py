@@ -22,7 +22,7 @@ def planted(lenders: int, size: int, odds_ratio: float, base_rate: float) -> Res
     def simulation() -> str:
         found = coverage(simulate_market(lenders, size, odds_ratio=odds_ratio, base_rate=base_rate, seed=1), odds_ratio)
         assert 0.93 <= found["odds_ratio"] <= 0.97, found
-        template = "Estimate {estimate:.2f}. Coverage at {lenders:,} lenders: odds ratio {odds_ratio:.1%}"
+        template = "Estimate {estimate:.2f}. Coverage at {estimates:,} lenders: odds ratio {odds_ratio:.1%}"
         return (template + ", points {points:.1%}, ratio {ratio:.1%}").format(**found)
 
     return finding(

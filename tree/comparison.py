@@ -10,9 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .cases import Cases
+from .conditional import conditional_fit, many_small
+from .design import term_scores
 from .intervals import Floats, critical_value
 from .logistic import fit_arrays
 from .odds import GAP_FIELDS, group_gaps
+from .strictness import score_histograms
 
 # %% ../nbs/41e_comparison.ipynb #323c1b89
 FEWEST_APPLICATIONS, FEWEST_OUTCOMES = 20, 5
@@ -25,30 +28,35 @@ FIELDS = ("status", "applications", "denied", "compared", "compared_denied", *GA
 
 def compare(cases: Cases, strata: NDArray[np.uint32] | None = None, confidence: float = 0.95) -> Floats:
     """A row of FIELDS for each group."""
+    fitted, shared, small = cases, np.zeros(len(cases.denied), np.uint32), False
     everyone = compared = _counts(cases)
-    if strata is None:
-        strata = np.zeros(len(cases.denied), np.uint32)
-    else:
-        outcomes = np.bincount(2 * strata + cases.denied, minlength=2 * int(strata.max(initial=0)) + 2)
-        mixed = (outcomes[::2] > 0) & (outcomes[1::2] > 0)
+    if strata is not None:
+        outcomes = np.bincount(2 * strata + cases.denied, minlength=2 * int(strata.max(initial=0)) + 2).reshape(-1, 2)
+        shared, small, mixed = strata, many_small(outcomes), (outcomes[:, 0] > 0) & (outcomes[:, 1] > 0)
         if not mixed.all():
             rows = np.flatnonzero(mixed[strata])
-            cases, strata = cases.take(rows), (np.cumsum(mixed) - 1).astype(np.uint32)[strata[rows]]
-            compared = _counts(cases)
+            fitted, shared = cases.take(rows), (np.cumsum(mixed) - 1).astype(np.uint32)[strata[rows]]
+            compared = _counts(fitted)
     statuses, gaps = _statuses(everyone.tolist(), compared.tolist()), np.full((cases.groups, len(GAP_FIELDS)), np.nan)
     if wanted := [code for code, status in enumerate(statuses) if status == "estimated"]:
-        fit = fit_arrays(cases.denied, cases.numbers, cases.codes, strata)
+        fit = fit_arrays(fitted.denied, fitted.numbers, fitted.codes, shared)
+        scores, group, sizes = fit.scores, fitted.codes[-1], np.ones(len(shared))
+        if small and strata is not None:
+            fit, compared = conditional_fit(fit, fitted.denied, shared), everyone
+            risks = term_scores(fit.design, fit.solution, cases.numbers, cases.codes)
+            scores, sizes = score_histograms(risks, cases.denied, cases.codes[-1], strata)
+            group = np.arange(len(sizes), dtype=np.uint16).repeat(scores.shape[1])
         log_ratios, errors = np.full((2, cases.groups), np.nan)
         for code in wanted:
-            term = fit.columns[-1, code]
+            term = fit.design.columns[-1, code]
             if not fit.converged:
                 statuses[code] = "the fit did not settle"
-            elif np.isnan(fit.coefficients[term]):
+            elif not fit.identified[term]:
                 statuses[code] = "no comparable reference applicants"
             else:
-                log_ratios[code], errors[code] = fit.coefficients[term], fit.covariance[term, term] ** 0.5
+                log_ratios[code], errors[code] = fit.solution[term], fit.covariance[term, term] ** 0.5
         z = critical_value(confidence)
-        gaps = group_gaps(fit.scores, cases.codes[-1], float(compared[0, 1]), log_ratios, errors, z)
+        gaps = group_gaps(scores.ravel(), group, sizes.ravel(), float(compared[0, 1]), log_ratios, errors, z)
     return np.column_stack([[STATUSES.index(status) for status in statuses], everyone, compared, gaps])
 
 

@@ -112,6 +112,7 @@ GAP_FIELDS = (
 def group_gaps(
     scores: Floats,  # Each row's fitted log-odds
     group: NDArray[np.uint16],  # Each row's group; the reference is 0
+    sizes: Floats,  # The applicants that each row stands for
     reference_denied: float,
     log_ratios: Floats,  # By group; NaN for those to skip
     errors: Floats,
@@ -119,42 +120,43 @@ def group_gaps(
 ) -> Floats:  # A row per group, of GAP_FIELDS
     """What a fit says about each group."""
     groups, odds = len(log_ratios), np.empty(len(scores))
-    spread, skew = np.zeros(groups), np.zeros(groups)
+    spread, skew, sways = np.zeros(groups), np.zeros(groups), np.zeros(groups)
     for row in range(len(scores)):
         odds[row] = np.exp(min(max(scores[row], -200.0), 200.0))
         chance = odds[row] / (1 + odds[row])
-        weight = chance / (1 + odds[row])
+        weight = sizes[row] * chance / (1 + odds[row])
         spread[group[row]] += weight
         skew[group[row]] += weight * chance
     results, factors = np.full((groups, 14), np.nan), np.zeros((groups, 5))
-    level, (c, d) = _level(odds, group, reference_denied), _padded_counts(spread[0], skew[0])
+    level, (c, d) = _level(odds, group, sizes, reference_denied), _padded_counts(spread[0], skew[0])
     for code in range(1, groups):
         log_ratio = log_ratios[code]
         if np.isnan(log_ratio):
             continue
         a, b = _padded_counts(spread[code], skew[code])
-        low, high, score = _inference(
-            (a, b, c, d), (1 / spread[code] + 1 / spread[0]) / errors[code] ** 2, log_ratio, z
-        )
+        worth = (1 / spread[code] + 1 / spread[0]) / errors[code] ** 2
+        low, high, score = _inference((a, b, c, d), worth, log_ratio, z)
+        tied = min(worth, 1.0)  # Only this much of the group's rate is tied to its odds ratio
+        sways[code] = z * np.sqrt((1 - tied * spread[0] / (spread[code] + spread[0])) / spread[code])
         results[code] = 0.0
         for field, value in enumerate((log_ratio, errors[code], low, high, score)):
             results[code, field] = value
         factors[code, 0] = level / np.exp(log_ratio)
         for field, end in ((1, low), (3, high)):
             moved = _table_at((a, b, c, d), _log_odds_ratio((a, b, c, d)) + end - log_ratio)
-            factors[code, field] = level * (moved[0] / moved[1]) / (a / b)
+            factors[code, field] = level * np.exp(tied * np.log(moved[0] / moved[1] / (a / b)))
             factors[code, field + 1] = factors[code, field] / np.exp(end)
     for row in range(len(scores)):
         if group[row]:
             for field in range(5):
                 changed = odds[row] * factors[group[row], field]
                 against = 1 / (1 + changed)
-                results[group[row], 5 + field] += changed * against
+                results[group[row], 5 + field] += sizes[row] * changed * against
                 if field:
-                    results[group[row], 9 + field] += changed * against * against
+                    results[group[row], 9 + field] += sizes[row] * changed * against * against
     for code in range(1, groups):
         for field in range(10, 14):
-            results[code, field] *= z / np.sqrt(spread[code] + spread[0])
+            results[code, field] *= sways[code]
     return results
 
 
@@ -166,14 +168,14 @@ def _padded_counts(spread: float, skew: float) -> tuple[float, float]:
 
 
 @kernel
-def _level(odds: Floats, group: NDArray[np.uint16], denied: float) -> float:
+def _level(odds: Floats, group: NDArray[np.uint16], sizes: Floats, denied: float) -> float:
     """The factor on everyone's odds that makes the reference's denials add up. Firth's chances lean to one half."""
     level = 1.0
     for _ in range(50):
         expected = slope = size = 0.0
         for row in range(len(odds)):
             against = 1 / (1 + odds[row] * level)
-            counted = group[row] == 0
+            counted = sizes[row] * (group[row] == 0)
             size += counted
             expected += counted * (1 - against)
             slope += counted * against * (1 - against)

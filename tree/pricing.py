@@ -17,16 +17,7 @@ from .cases import group_codes, stratum_codes
 from .comparison import FEWEST_APPLICATIONS
 from .controls import choose_controls, control_terms
 from .decisions import read_rows
-from tree.design import (
-    NO_COLUMN,
-    Design,
-    column_totals,
-    cross_products,
-    list_ones,
-    number_columns,
-    row_scores,
-    row_variances,
-)
+from .design import Design, column_totals, cross_products, make_design, row_scores, row_variances
 from .errors import InputError
 from .gaps import outcome_gaps
 from .hmda import ORIGINATED
@@ -92,10 +83,8 @@ def _one_price(
     gap, error = np.full((2, groups), np.nan)
     varies = len(values) > 0 and np.ptp(values) > 0
     if enough.any() and varies:
-        columns = number_columns(codes, len(numbers))
-        terms = len(numbers) + int(np.count_nonzero(columns != NO_COLUMN))
-        design = Design(numbers, *list_ones(codes, columns, strata, terms), terms, int(strata.max()) + 1)
-        gap[enough], error[enough] = _least_squares(design, values, columns[-1, np.flatnonzero(enough)])
+        design = make_design(numbers, codes, strata)
+        gap[enough], error[enough] = _least_squares(design, values, design.columns[-1, np.flatnonzero(enough)])
     with np.errstate(invalid="ignore"):
         mean = np.bincount(codes[-1], values, minlength=groups) / loans
     status = np.select(
