@@ -18,14 +18,15 @@ from .candidates import mended_trees, new_trees, shortlisted
 from .errors import InputError
 from .evaluation import held_out_rows
 from .frontier import CURRENT, Alternatives, score
+from .inputs import typical_size
 from .intervals import critical_value
 from .predict import approves
 from .predictors import Node
 from .priced_trees import Ints
 from .problem import choose_features, good_outcomes, sort_into_kinds
 from .search import Terms
-from .splits import Legend
-from .subject import examine, is_canonical
+from .splits import MONEY_FIELDS, Legend
+from .subject import Subject, examine, is_canonical
 
 # %% ../nbs/57_alternatives.ipynb #6458a5fa
 def _verdict(
@@ -79,6 +80,16 @@ def _check(
         raise InputError(f"max_depth must be from 1 to {_MOST_DEPTH}, not {depth}")
     if stakes != (None, None) and not all(stake is not None and isfinite(stake) and stake > 0 for stake in stakes):
         raise InputError("to search for profit, give both gain and loss as positive numbers")
+
+
+def _legend(subject: Subject, fields: pl.DataFrame) -> Legend:
+    """How to read a new tree, which is in the units of the table that it was grown on."""
+    units: Any = "dollars" if is_canonical(subject.rows.columns) else subject.units
+    money = [column for column in fields if column.name in MONEY_FIELDS and column.dtype.is_numeric()]
+    typical = {column.name: size for column in money if (size := typical_size(column.to_numpy())) > 0}
+    return Legend(
+        favourable=True, units=units or (subject.tree.legend.units if subject.tree else None), typical=typical
+    )
 
 
 def _hold_out(kind: Ints, share: float, seed: int) -> tuple[Ints, Ints]:
@@ -137,11 +148,8 @@ def find_alternatives(
         rate - reach,
         rate + reach,
     )
-    units = "dollars" if is_canonical(rows.columns) else subject.units or (tree.legend.units if tree else None)
-    legend = Legend(
-        favourable=True, units="dollars" if units == "dollars" else "thousands" if units == "thousands" else None
-    )
     seen = rows[searched]
+    legend = _legend(subject, seen.select(features))
     found = [
         *mended_trees(subject, seen, kind[searched], terms, features),
         *new_trees(seen.select(features), kind[searched], terms, legend, depth, float(terms.ratio(approved))),

@@ -14,14 +14,16 @@ import polars as pl
 from numpy.typing import NDArray
 
 from .approvals import groups_to_compare, reference_among
+from .changing import restatements
 from .controls import default_controls
 from .errors import InputError, unknown
 from .features import LEFT_OUT, hmda_features
 from .frames import as_frame
 from .frontier import Comparison
 from .hmda import DENIED
+from .inputs import as_flat
 from .priced_trees import Ints
-from .protected import related_columns, trait_of, values_of
+from .protected import related_columns, trait_of, tree_traits, values_of
 from .subject import Subject, is_canonical
 from .wording import is_protected
 
@@ -31,7 +33,11 @@ def choose_features(
 ) -> list[str]:
     """The columns that an alternative may read."""
     columns, hmda = subject.rows.columns, is_canonical(subject.rows.columns)
-    barred = {name: "it is protected" for name in columns if trait_of(name) not in (None, "age")}
+    traits = {name: trait_of(name) for name in columns} | (tree_traits(as_flat(subject.tree)) if subject.tree else {})
+    barred = {name: "it is protected" for name, trait in traits.items() if trait not in (None, "age")}
+    for column in by:
+        restating = restatements(values_of(subject.rows, column), subject.rows)
+        barred |= dict.fromkeys(restating, f"it states {column} under another name")
     barred |= {name: "it is protected" for column in by for name in related_columns(columns, column)}
     barred |= {name: "it is filled in after the decision" for name in LEFT_OUT["filled in after the decision"] if hmda}
     barred |= {outcome: "it is the outcome"} if outcome else {}
@@ -45,7 +51,7 @@ def choose_features(
     else:
         offered = dict.fromkeys(subject.reads or ())
         usual = hmda_features([*offered | dict.fromkeys(default_controls(columns))]) if hmda else offered
-        chosen = [name for name in usual if name not in barred and not is_protected(name)]
+        chosen = [name for name in usual if name not in barred and not traits[name] and not is_protected(name)]
     if not chosen:
         raise InputError("name the columns that an alternative may read, with features=")
     return chosen
