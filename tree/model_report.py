@@ -17,7 +17,7 @@ from .flip_sections import approval_section, flip_section
 from .inputs import columns_read
 from .model_sections import alternative_section, proxy_section, region_section
 from .predictors import Node
-from .protected import traits_to_check
+from .regions import fields_to_check
 from .subject import examine
 
 # %% ../nbs/68_model_report.ipynb #96d1c23e
@@ -45,7 +45,7 @@ def model_sections(
     race, sex = (
         [column for column in known if column in family][:1] for family in (_TRAIT_COLUMNS[:3], _TRAIT_COLUMNS[3:5])
     )
-    traits = traits_to_check(subject.reads or ())
+    traits = fields_to_check(model)
     stated = [trait for trait in traits if {trait, f"applicant_{trait}"} & set(rows.columns)]
     sections = [
         flip_section(subject, stated, records=records, name=name),

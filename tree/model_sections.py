@@ -18,6 +18,7 @@ from .blocks import Block, Dots, Note, Picture, Section, Table, count, listed, u
 from .errors import InputError
 from .flat import unflatten
 from .inputs import as_flat
+from .phrases import sentence
 from .predictors import Node
 from .protected import related_columns
 from .proxies import find_proxies
@@ -40,13 +41,13 @@ def region_section(tree: Node, rows: pl.DataFrame, fields: Sequence[str], *, nam
     blocks: list[Block] = [
         about + " Amounts and incomes are in thousands of dollars." * (tree.legend.units == "thousands")
     ]
-    findings, clear, numbers = [], [], {}
+    findings, proofs, numbers = [], [], {}
     for field in fields:
         regions = bias_regions(tree, field, rows if bias_regions(tree, field) else None)
         table = regions.table(_MOST_REGIONS + 1)
         numbers[f"decides_by_{field}"] = bool(regions)
         if not regions:
-            clear.append(field)
+            proofs.append(f"For {name}, it is proved that {regions.proof}")
             continue
         many = count(table.height, "region") if table.height <= _MOST_REGIONS else f"more than {_MOST_REGIONS} regions"
         fullest = regions[0]
@@ -70,8 +71,8 @@ def region_section(tree: Node, rows: pl.DataFrame, fields: Sequence[str], *, nam
             ),
             Table(f"{field}_region_pairs", "Invented applicants who show each region", table[:12], pairs, folded=True),
         ]
-    if clear:
-        findings.append(f"It is proved that changing only {listed(clear, 'or')} never changes a decision of {name}.")
+    if proofs:
+        findings.append(" ".join(proofs))
         blocks.append(
             Note("The proof covers the fields that name a trait. It does not cover fields that stand in for one.")
         )
@@ -84,7 +85,9 @@ def proxy_section(subject: Subject, by: str, *, name: str) -> Section:
     try:
         proxies = find_proxies(subject, by=by)
     except InputError as error:
-        return unavailable(key, title, f"{str(error)[0].upper()}{str(error)[1:]}.")
+        return unavailable(key, title, sentence(str(error)))
+    if proxies.fields.is_empty():
+        return unavailable(key, title, f"Beside the trait itself, {name} reads no field that could stand in for it.")
     top = proxies.fields.row(0, named=True)
     finding = f"No other field that {name} reads both predicts a group and clearly costs it a point of approval."
     if top["flagged"]:

@@ -23,7 +23,7 @@ def before_2018(scope: Scope) -> bool:
 
 def heading(scope: Scope) -> tuple[str, str]:
     """A title and a line that says where and when."""
-    title = scope.name(scope.lender) if scope.lender else "Mortgage decisions"
+    title = scope.names.get(scope.lender, scope.lender) if scope.lender else "Mortgage decisions"
     if scope.lender and scope.lender not in scope.names:
         title = f"Lender {title}"
     elif len(scope.lenders) > 1:

@@ -97,9 +97,6 @@ class Scope:
         """The traits that every screen covers. Age is 62 or over where that is known, and not seven bands."""
         return [by for by in self.traits if by != "age" or "age_62_or_over" not in self.traits]
 
-    def name(self, lender: str) -> str:
-        return self.names.get(lender, lender)
-
     def reference_of(self, by: str) -> Any:
         return reference_for(self.counts, by, self.reference if by == self.by else None)
 

@@ -8,7 +8,11 @@ __all__ = ['definitions_markdown', 'prepare_cell']
 # %% ../nbs/70_site.ipynb #fdacb637
 import ast
 import re
+from base64 import b64decode
+from io import BytesIO
 from typing import Any
+
+from PIL import Image
 
 # %% ../nbs/70_site.ipynb #20a8e25b
 _Definition = ast.FunctionDef | ast.ClassDef
@@ -34,25 +38,43 @@ def _start(node: ast.stmt) -> int:
     return min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
 
 
-def _fenced(code: str, kind: str = "") -> str:
-    return f"````{{.python {kind}}}\n{code}\n````"
+def _fenced(code: str) -> str:
+    return f"````{{.python .definition}}\n{code}\n````"
+
+
+def _anchors(node: _Definition) -> str:
+    """Where nbdev's links to a definition and its methods lead."""
+    methods = _public(node.body) if isinstance(node, ast.ClassDef) else []
+    return "".join(f"[]{{#{name.lower()}}}" for name in [node.name, *(f"{node.name}.{part.name}" for part in methods)])
 
 
 def definitions_markdown(code: str, *, whole: bool) -> str:
     """An exported cell as Markdown: `whole`, or as an outline with the source folded below it."""
     body = ast.parse(code).body
+    public, defined = _public(body), [node.name for node in body if isinstance(node, _Definition)]
     if whole:
-        return "".join(f"[]{{#{node.name.lower()}}}" for node in _public(body)) + "\n\n" + _fenced(code, ".definition")
-    if all(isinstance(node, ast.Import | ast.ImportFrom | ast.If) for node in body):
+        return "".join(map(_anchors, public)) + "\n\n" + _fenced(code)
+    if not defined and isinstance(body[0], ast.Import | ast.ImportFrom):
         return ""
     parts = [
-        f"### {node.name} {{#{node.name.lower()} .definition}}\n\n"
-        + _fenced("\n".join(_outline(node, code.splitlines())), ".definition")
-        for node in _public(body)
+        f"### {_anchors(node)}{node.name} {{#def-{node.name} .definition}}\n\n"
+        + _fenced("\n".join(_outline(node, code.splitlines())))
+        for node in public
     ]
-    return "\n\n".join([*parts, f"<details><summary>Source</summary>\n\n{_fenced(code, '.definition')}\n\n</details>"])
+    summary = f"Source of `{'`, `'.join(defined)}`" if defined and not public else "Source"
+    return "\n\n".join([*parts, f"<details><summary>{summary}</summary>", _fenced(code), "</details>"])
 
 # %% ../nbs/70_site.ipynb #8b65c3dd
+def _tidy(output: dict[str, Any]) -> None:
+    data = output.get("data", {})
+    if 'class="dataframe"' in (html := "".join(data.get("text/html", ""))):
+        data["text/html"] = re.sub(r"(?<=<td>)&quot;|&quot;(?=</td>)", "", html)
+    if "image/png" in data:
+        picture = Image.open(BytesIO(b64decode(data["image/png"])))
+        inches = picture.width / picture.info.get("dpi", [100])[0]
+        output["metadata"] = {"image/png": {"width": round(100 * inches)}}
+
+
 def prepare_cell(cell: Any) -> None:
     """Change one of nbdev's cells into what the site shows."""
     marks = cell.directives_.keys() if cell.cell_type == "code" else set()
@@ -64,5 +86,4 @@ def prepare_cell(cell: Any) -> None:
     elif marks & {"exporti", "default_exp"}:
         cell.pop("source", None)
     for output in cell.get("outputs", []):
-        if 'class="dataframe"' in (html := "".join(output.get("data", {}).get("text/html", ""))):
-            output["data"]["text/html"] = re.sub(r"<td>&quot;(.*?)&quot;</td>", r"<td>\1</td>", html)
+        _tidy(output)
