@@ -1,17 +1,16 @@
-"""Cut-offs on other shapes of input, the `explore` command, and how smoothly its page drags."""
+"""The `explore` command, and how smoothly its page drags."""
 
 import shutil
 import statistics
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 from playwright.sync_api import sync_playwright
 
-from benchmarks.bench_thresholds import applicants, beside_fairlearn
-from benchmarks.harness import DATA, Result, compare, fairtree
-from tree.thresholds import choose_thresholds
+from benchmarks.bench_thresholds import NAMES, applicants
+from benchmarks.harness import DATA, Process, Result, compare, fairtree
 
-NAMES = np.array(["Asian", "Black", "Hispanic or Latino", "Joint", "Other", "White"])
 RECORD_FRAMES = """() => {
     window.frames_ms = [];
     const tick = (before) => requestAnimationFrame((now) => { frames_ms.push(now - before); tick(now); });
@@ -37,26 +36,19 @@ def drag(page_file):
 
 
 def run():
-    people = applicants(1_000_000)
-    named = people | {"groups": NAMES[people["groups"]]}
-    yield beside_fairlearn("Group unaware, 1 million scores, groups as NumPy text", named, "group_unaware", 50)
-    yield beside_fairlearn(
-        "Equalized odds, 2,000 scores in 3 groups", applicants(2000, 3), "equalized_odds", 2, closeness=0.02
-    )
-    for job, crowd, tolerance in [
-        ("1 million scores, tolerance 0", people, 0),
-        ("1 million scores in 500 groups", applicants(1_000_000, 500), 0.01),
-        ("10 million scores in 6 groups", applicants(10_000_000), 0.01),
-    ]:
-        settings = crowd | {"strategy": "demographic_parity", "tolerance": tolerance}
-        yield compare(f"Demographic parity, {job}", lambda settings=settings: choose_thresholds(**settings).profit)
-    table, page = DATA / "scores.csv", DATA / "explorer.html"
-    pl.DataFrame({"score": people["score"], "repaid": people["repaid"], "group": NAMES[people["groups"]]}).write_csv(
-        table
-    )
-    yield compare("fairtree explore, the built-in example", fairtree("explore", "--output", page))
-    result = compare(
-        "fairtree explore, a CSV of 1 million scores in 6 groups", fairtree("explore", table, "--output", page)
-    )
-    yield Result(**vars(result) | {"note": f"The page is {page.stat().st_size / 1000:.0f} kB"})
+    page = DATA / "explorer.html"
+    for size in (1_000, 1_000_000):
+        people, table = applicants(size), DATA / f"scores_{size}.csv"
+        pl.DataFrame(people).select("score", "repaid", group=pl.Series(NAMES[people["groups"]])).write_csv(table)
+        result = compare(
+            f"fairtree explore as a whole process, {size:,} scores in 6 groups",
+            fairtree("explore", table, "--output", page),
+            {"pandas and scikit-learn": Process("from benchmarks.plain_thresholds import main; main()", table)},
+            # The two profits that the peer finds exactly
+            agree=lambda printed, profits: all(f" {float(one):,.0f} " in printed for one in profits.split()[:2]),
+            target=2,
+            repeats=2,
+        )
+        note = f"The page is {page.stat().st_size / 1000:.0f} kB. The peer writes none, and leaves out equalized odds."
+        yield replace(result, note=note)
     yield drag(page)

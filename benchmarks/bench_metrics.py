@@ -6,12 +6,15 @@ from functools import partial
 import fairlearn.metrics as fairlearn
 import numpy as np
 import pandas as pd
+import polars as pl
 from aequitas.group import Group
 from sklearn.metrics import accuracy_score, multilabel_confusion_matrix, precision_score, roc_auc_score
+from statsmodels.stats.proportion import proportion_confint
 
 from benchmarks.harness import DATA, Process, Result, compare, fairtree
 from tree.classes import class_metrics
 from tree.metrics import group_metrics
+from tree.parity import equal_odds, prop_parity, roc_parity
 
 RACES = ["White", "Hispanic or Latino", "Black or African American", "Asian", "Joint", "American Indian"]
 FAIRLEARN_MEASURES = {
@@ -40,8 +43,10 @@ def applicants(rows: int, groups: int = 6, dtype: object = "str") -> pd.DataFram
     return pd.DataFrame({"race": pd.Series(names[group], dtype=dtype)} | columns)
 
 
-def ours(table: pd.DataFrame) -> np.ndarray:
+def ours(table: pd.DataFrame, gaps: bool = False) -> np.ndarray:
     found = group_metrics(y_true=table["repaid"], y_pred=table["approved"], groups=table["race"])
+    if gaps:
+        return found.gaps.filter(pl.col("metric").is_in(["tpr", "fpr"]))["value"].to_numpy().reshape(2, -1).T
     return found.by_group.select("tpr", "fpr").to_numpy()
 
 
@@ -60,52 +65,102 @@ def close(one: object, other: object) -> bool:
 
 
 def tables() -> Iterator[Result]:
-    note = "Ours includes every interval and test; the peer computes none."
-    for job, shape, peer, target in [
-        ("1 million rows, 6 groups", (1_000_000,), aequitas, 3),
-        ("1 million rows, 6 groups, against fairlearn", (1_000_000,), metric_frame, 300),
-        ("1 million rows, 6 groups as Python objects", (1_000_000, 6, object), aequitas, 3),
-        ("10 million rows, 6 groups", (10_000_000,), aequitas, 3),
-        ("1 million rows, 5,000 groups", (1_000_000, 5000), aequitas, 2),
-        ("100 rows", (100,), aequitas, 1),
+    for job, shape, target, gaps_target in [
+        ("1 million rows, 6 groups", (1_000_000,), 3, 3),
+        ("1 million rows, 6 groups as Python objects", (1_000_000, 6, object), 3, None),
+        ("10 million rows, 6 groups", (10_000_000,), 3, None),
+        ("1 million rows, 5,000 groups", (1_000_000, 5000), 2, 1),
+        ("100 rows", (100,), 2, 1),
     ]:
-        table = applicants(*shape)
         # aequitas takes only object columns, and is twice as fast when equal labels are one object, as here.
         as_objects = applicants(*shape[:2], dtype=object)
-        peers = {"aequitas" if peer is aequitas else "fairlearn": partial(peer, as_objects)}
-        repeats = 7 if len(table) <= 1_000_000 and len(shape) != 2 else 2
+        table = as_objects if object in shape else as_objects.astype({"race": "str"})
+        repeats = {100: 30, 10_000_000: 2}.get(len(table), 5)
+        timed = partial(compare, peers={"aequitas": partial(aequitas, as_objects)}, agree=close, repeats=repeats)
+        note = "Ours is `by_group`, with its intervals and test; the peer computes none."
+        yield timed(f"group_metrics, {job}", partial(ours, table), target=target, note=note)
+        if gaps_target:
+            note = "Ours adds a difference, a ratio, two intervals and a test for each measure; the peer is unchanged."
+            yield timed(f"group_metrics and gaps, {job}", partial(ours, table, True), target=gaps_target, note=note)
+
+
+def rates_by_hand(table: pd.DataFrame, among_repaid: bool) -> np.ndarray:
+    """A parity table as an analyst would make it: the rate, its ends and its ratio, with White first."""
+    rows = table.loc[table["repaid"] == 1, ["race", "chance"]] if among_repaid else table
+    counts = (rows["chance"] >= 0.5).groupby(rows["race"]).agg(["sum", "size"])
+    counts = counts.loc[["White", *counts.index.drop("White")]].to_numpy().T
+    rate = counts[0] / counts[1]
+    return np.array([rate, *proportion_confint(*counts, method="wilson"), rate / rate[0]]).T
+
+
+def auc_loop(table: pd.DataFrame) -> list[float]:
+    return [roc_auc_score(rows["repaid"], rows["chance"]) for _, rows in table.groupby("race")]
+
+
+def parity(table: pd.DataFrame, size: str) -> Iterator[Result]:
+    """Ten of the eleven functions differ only in which rate they read, so two stand for them."""
+    roles = {"outcome": "repaid", "group": "race", "probs": "chance"}
+    for function in (prop_parity, equal_odds):
         yield compare(
-            f"group_metrics, {job}", partial(ours, table), peers, agree=close, target=target, repeats=repeats, note=note
+            f"{function.__name__}, {size}",
+            lambda function=function: function(table, **roles).metric["value", "low", "high", "ratio"],
+            {"pandas and statsmodels": partial(rates_by_hand, table, function is equal_odds)},
+            agree=close,
+            target=2,
+            repeats=10,
+            note="Ours adds an interval for each ratio, and a test.",
         )
+    yield compare(
+        f"roc_parity, {size}",
+        lambda: roc_parity(table, **roles).metric.sort("group")["value"],
+        {"scikit-learn": partial(auc_loop, table)},
+        agree=close,
+        target=2,
+        repeats=3,
+    )
+
+
+def classes(table: pd.DataFrame, size: str) -> Result:
+    random = np.random.default_rng(0)
+    job = random.integers(0, 28, len(table))
+    jobs = table.assign(job=job, guess=np.where(table["approved"], job, random.integers(0, 28, len(table))))
+
+    def matrices() -> np.ndarray:
+        groups = jobs.groupby("race")
+        by_race = [multilabel_confusion_matrix(rows["job"], rows["guess"], labels=range(28)) for _, rows in groups]
+        return np.stack(by_race, axis=1).reshape(-1, 4)
+
+    return compare(
+        f"class_metrics, 28 classes, {size}",
+        lambda: class_metrics(jobs, y_true="job", y_pred="guess", groups="race").by_group["tn", "fp", "fn", "tp"],
+        {"scikit-learn": matrices},
+        agree=close,
+        target=2,
+    )
 
 
 def run() -> Iterator[Result]:
     yield from tables()
     table = applicants(1_000_000)
     yield compare(
+        "group_metrics and gaps, 1 million rows, 6 groups, against fairlearn",
+        partial(ours, table, True),
+        {"fairlearn": partial(metric_frame, applicants(1_000_000, dtype=object))},
+        agree=close,
+        target=300,
+    )
+    yield compare(
         "AUC by group, 1 million rows, 6 groups",
         lambda: group_metrics(table, y_true="repaid", score="chance", groups="race").by_group["auc"].to_numpy(),
-        {"scikit-learn": lambda: [roc_auc_score(rows["repaid"], rows["chance"]) for _, rows in table.groupby("race")]},
+        {"scikit-learn": partial(auc_loop, table)},
         agree=close,
         target=2,
         repeats=5,
         note="Ours includes DeLong intervals, calibration and the rest of the table.",
     )
-    random = np.random.default_rng(0)
-    job = random.integers(0, 28, len(table))
-    jobs = table.assign(job=job, guess=np.where(table["approved"], job, random.integers(0, 28, len(table))))
-
-    def matrices() -> np.ndarray:
-        by_race = [multilabel_confusion_matrix(rows["job"], rows["guess"]) for _, rows in jobs.groupby("race")]
-        return np.stack(by_race, axis=1).reshape(-1, 4)
-
-    yield compare(
-        "class_metrics, 1 million rows, 28 classes, 6 groups",
-        lambda: class_metrics(jobs, y_true="job", y_pred="guess", groups="race").by_group["tn", "fp", "fn", "tp"],
-        {"scikit-learn": matrices},
-        agree=close,
-        target=2,
-    )
+    for rows in (table, table[:1000]):
+        yield from parity(rows, f"{len(rows):,} rows, 6 groups")
+        yield classes(rows, f"{len(rows):,} rows, 6 groups")
     for rows in (1_000, 1_000_000):
         path = DATA / f"scored_{rows}.csv"
         if not path.exists():

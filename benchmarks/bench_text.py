@@ -1,5 +1,6 @@
 """Text fit plus predict, on synthetic biographies: Zipf-distributed words, a few of which lean towards the class."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -10,8 +11,26 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
-from benchmarks.harness import DATA, Result, compare, fairtree
+from benchmarks.harness import DATA, Process, Result, compare, fairtree
 from tree.text import TextClassifier
+
+# The command's job as an analyst would write it: fit, test, find each class's gap, and swap the pronouns.
+SCRIPT = r"""
+import re, sys, pandas
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
+bios = pandas.read_parquet(sys.argv[1])
+train, test = bios[bios["split"] == "train"], bios[bios["split"] == "test"]
+model = make_pipeline(TfidfVectorizer(sublinear_tf=True), LinearSVC(C=0.5, tol=0.1, dual=True))
+guess = model.fit(train["bio"], train["occupation"]).predict(test["bio"])
+right = test["occupation"] == guess
+opposite = {"she": "he", "he": "she", "her": "his", "his": "her", "him": "her"}
+words = re.compile(rf"\b(?:{'|'.join(opposite)})\b", re.IGNORECASE)
+swapped = [words.sub(lambda word: opposite[word[0].lower()], bio) for bio in test["bio"]]
+print(right.mean(), (model.predict(swapped) != guess).sum())
+print(right.groupby([test["occupation"], test["gender"]]).mean().unstack().diff(axis=1))
+"""
 
 
 def corpus(size: int, classes: int) -> pd.DataFrame:
@@ -47,6 +66,10 @@ def scikit_learn():
     return make_pipeline(TfidfVectorizer(sublinear_tf=True), LinearSVC(C=0.5, tol=0.1, dual=True))
 
 
+def no_less_accurate(ours: str, theirs: str) -> bool:
+    return float(re.findall(r"of which ([\d.]+)%", ours)[0]) / 100 >= float(theirs.split()[0]) - 0.005
+
+
 def run() -> Iterator[Result]:
     for size, classes in [(100_000, 28), (100_000, 2), (1_000, 28)]:
         bios, accuracies = corpus(size, classes), []
@@ -61,7 +84,17 @@ def run() -> Iterator[Result]:
             {"TfidfVectorizer and LinearSVC": partial(accuracy, scikit_learn, bios)},
             agree=agree,
             target=2,
+            repeats=2 if size > 1000 else 10,
         )
         yield replace(result, note="Held-out accuracy {:.4f}, against {:.4f}.".format(*accuracies))
-    corpus(400_000, 28)
-    yield compare("fairtree text as a whole process, 400,000 texts", fairtree("text", DATA / "bios_400000_28.parquet"))
+    for size in (1_000, 100_000):
+        path = DATA / f"bios_{size}_split.parquet"
+        corpus(size, 28).assign(split=np.where(np.arange(size) % 4, "train", "test")).to_parquet(path)
+        yield compare(
+            f"fairtree text as a whole process, {size:,} texts, 28 classes",
+            fairtree("text", path),
+            {"pandas and scikit-learn": Process(SCRIPT, path)},
+            agree=no_less_accurate,
+            target=2,
+            repeats=2 if size == 1000 else 1,
+        )

@@ -1,17 +1,23 @@
-"""Each strategy beside fairlearn's ThresholdOptimizer, on a million distinct synthetic scores in six groups.
+"""Each strategy beside fairlearn's ThresholdOptimizer, and beside a search along ROC curves, on distinct synthetic scores.
 
 fairlearn cannot aim for profit, so both aim for the most correct decisions. It draws lots on a grid of rates where we
 are exact, so the answers agree if the shares correct are within 0.1 of a percentage point.
 """
 
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 from fairlearn.postprocessing import ThresholdOptimizer
 from sklearn.dummy import DummyRegressor
 
 from benchmarks.harness import compare
+from benchmarks.plain_thresholds import profits
 from tree.strategies import STRATEGIES
 from tree.thresholds import choose_thresholds
+from tree.tradeoffs import compare_strategies
 
+NAMES = np.array(["Asian", "Black", "Hispanic or Latino", "Joint", "Other", "White"])
 PEER_SETTINGS = {
     "max_profit": {"constraints": "demographic_parity", "tol": 1.0},  # A constraint that cannot bind
     "group_unaware": {"constraints": "demographic_parity"},  # With everyone in one group
@@ -54,7 +60,49 @@ def beside_fairlearn(job, people, strategy, target, closeness=0.001):
     )
 
 
+def beside_curves(job, people, strategies, ours, note=""):
+    """Profits agree if ours, being exact, are at most 3% above those that the peer finds on its grid."""
+    table = pd.DataFrame(people).rename(columns={"groups": "group"})
+    return compare(
+        f"{job}, against ROC curves",
+        ours,
+        {"scikit-learn": lambda: profits(table, strategies)},
+        agree=lambda ours, theirs: all(
+            -1e-9 <= one / other - 1 <= 0.03 for one, other in zip(ours, theirs, strict=True)
+        ),
+        target=2,
+        repeats={2000: 10, 10_000_000: 1}.get(len(table), 3),
+        note=note,
+    )
+
+
 def run():
     people = applicants(1_000_000)
+    seconds = {}
     for name, strategy in STRATEGIES.items():
-        yield beside_fairlearn(f"{strategy.title}, 1 million scores in 6 groups", people, name, target=50)
+        result = beside_fairlearn(f"{strategy.title}, 1 million scores in 6 groups", people, name, target=50)
+        seconds[name] = result.peers
+        yield result
+    named = people | {"groups": NAMES[people["groups"]]}
+    result = compare("Group unaware, 1 million scores, groups as NumPy text", lambda: choose_thresholds(**named).profit)
+    yield replace(result, peers=seconds["group_unaware"], target=50, note="The peer sees no groups, so is timed once.")
+    yield beside_fairlearn("Equalized odds, 2,000 scores in 3 groups", applicants(2000, 3), "equalized_odds", 2, 0.02)
+    for job, crowd, strategy, tolerance in [
+        ("Max profit, 1 million scores", people, "max_profit", 0),
+        ("Group unaware, 1 million scores", people, "group_unaware", 0),
+        ("Demographic parity, 1 million scores, tolerance 0.0001", people, "demographic_parity", 0.0001),
+        ("Demographic parity, 1 million scores in 500 groups", applicants(1_000_000, 500), "demographic_parity", 0.001),
+        ("Demographic parity, 10 million scores", applicants(10_000_000), "demographic_parity", 0.0001),
+    ]:
+        settings = crowd | {"strategy": strategy, "tolerance": tolerance}
+        yield beside_curves(job, crowd, [strategy], lambda settings=settings: [choose_thresholds(**settings).profit])
+    for crowd, tolerance in ((people, 0.0001), (applicants(2000, 3), 0.003)):
+        yield beside_curves(
+            f"compare_strategies, {len(crowd['score']):,} scores",
+            crowd,
+            list(STRATEGIES)[:4],
+            lambda crowd=crowd, tolerance=tolerance: compare_strategies(**crowd, tolerance=tolerance).table["profit"][
+                :4
+            ],
+            note="The peer leaves out equalized odds.",
+        )

@@ -39,13 +39,21 @@ def need(extra):
 
 @pytest.fixture(scope="module")
 def spark(tmp_path_factory):
+    """Two executor processes. One that dies is replaced."""
     need("spark")
     if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
         pytest.skip("Spark needs Java 17 or later")
+    import pyspark
     from pyspark.sql import SparkSession
 
+    home = tmp_path_factory.mktemp("spark")  # Executors keep their logs in Spark's home, so give it a scratch one
+    for folder in ("bin", "jars", "python"):
+        (home / folder).symlink_to(Path(pyspark.__file__).with_name(folder))
+    quick_start = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
     settings = {
-        "spark.master": "local[2]",
+        "spark.master": "local-cluster[2,1,1024]",
+        "spark.locality.wait": "0",
+        "spark.python.use.daemon": "false",  # So a Python function's parent is its executor
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.ui.enabled": "false",
@@ -53,10 +61,13 @@ def spark(tmp_path_factory):
         "spark.sql.shuffle.partitions": "2",
         "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
         "spark.sql.codegen.wholeStage": "false",  # Neither Spark's compiler nor Java's pays on tables this small
-        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+        "spark.driver.extraJavaOptions": quick_start,
+        "spark.executor.extraJavaOptions": quick_start,
     }
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("SPARK_HOME", str(home))
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
         with SparkSession.builder.config(map=settings).getOrCreate() as session:
             yield session
 
@@ -277,6 +288,30 @@ def test_a_dask_frame_with_a_worker_killed(client, tmp_path):
     frame = dask.dataframe.from_pandas(loans.to_pandas(), npartitions=12)
     with a_worker_killed(client, tmp_path / "killed"):
         assert_frame_equal(denial_rates(frame, client=client), denial_rates(loans))
+
+
+def test_a_spark_frame_with_an_executor_killed(spark, book, tmp_path):
+    """The executor dies in the last of six parts, and takes with it the counts of those that it had finished."""
+    import psutil
+    from pyspark.sql.functions import spark_partition_id, udf
+
+    book.write_parquet(tmp_path / "book.parquet")
+    frame = spark.read.parquet(str(tmp_path / "book.parquet")).repartition(6)
+    driver, note = spark.sparkContext._gateway.proc.pid, tmp_path / "killed"
+
+    @udf("boolean", useArrow=False)
+    def kill_once(part):
+        executor = psutil.Process().parent()
+        if part == 5 and not note.exists() and executor.ppid() == driver:  # A process that this test started
+            note.write_text(" ".join([str(executor.pid), *executor.cmdline()]))
+            executor.kill()
+        return True
+
+    roles = {"groups": "applicant.race", "y_true": "repaid", "score": "score", "weights": "weight"}
+    found = group_metrics(frame.where(kill_once(spark_partition_id())), **roles)
+    killed, command = note.read_text().split(" ", 1)
+    assert "ExecutorBackend" in command and not psutil.pid_exists(int(killed))
+    assert_same(found, group_metrics(book, **roles), "by_group", "gaps", "overall")
 
 
 def test_a_scan_on_a_cluster_with_a_worker_killed(client, tmp_path, monkeypatch):
