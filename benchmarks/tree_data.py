@@ -36,3 +36,13 @@ def distinct_floats(rows: int) -> tuple[pd.DataFrame, np.ndarray]:
     return frame, ((frame.f0 + frame.f1 * frame.f2 - frame.f3.abs()).to_numpy() > random.logistic(size=rows)).astype(
         int
     )
+
+
+def with_race(rows: int) -> tuple[pd.DataFrame, pd.Series, np.ndarray]:
+    """Lending-like rows with dummies for race, each applicant's race, and a decision that reads race and a proxy."""
+    frame, approved = lending_like(rows)
+    random = np.random.default_rng(1)
+    race = pd.Series(pd.Categorical(random.choice(["White", "Black", "Asian"], rows, p=[0.5, 0.3, 0.2])), name="race")
+    frame["tract_income_percent"] -= 40 * (race == "Black")
+    refused = (frame["tract_income_percent"] < 60) | ((race != "White") & (frame["credit_score"] < 690))
+    return frame.join(pd.get_dummies(race, prefix="race")), race, approved * ~refused.to_numpy()

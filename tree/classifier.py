@@ -25,7 +25,7 @@ from .grower import Limits, grow
 from .inputs import apparent_units, typical_size
 from .predict import leaf_numbers, leaf_values, predict_many
 from .predictors import Node
-from .protected import Protected, traits_to_record
+from .protected import Protected, checked_traits, labels_to_record
 from .pruning import cross_validate, gains, keep_splits, strengths
 from .splits import MONEY_FIELDS, Legend, Units, arrange_classes
 from .table_view import Columns
@@ -184,7 +184,8 @@ def _legend(model: TreeClassifier, table: CodedTable, labels: list[Any], *, weig
         *arrange_classes(labels, model.favourable),
         units=model.units or ("dollars" if in_dollars else None),
         weighted=weighted,
-        protected=traits_to_record(model.protected, table.names, table.labels),
+        protected=checked_traits(model.protected, table.names),
+        labels=labels_to_record(table.labels),
         typical={name: size for name, size in sizes.items() if size > 0},
     )
 

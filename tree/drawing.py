@@ -21,7 +21,7 @@ from matplotlib.ticker import PercentFormatter
 from .cards import Card, place_cards, tree_cards
 from .errors import InputError
 from .inputs import as_flat
-from .predictors import Node
+from .predictors import Node, as_node
 from .protected import Protected
 from .splits import Legend
 from .style import APPROVED, BLUE, DENIED, GREEN, GREY, INK, ORANGE, PROTECTED, SKY, YELLOW, Plot, new_figure, plain
@@ -82,7 +82,7 @@ def _key(cards: list[Card], legend: Legend, colours: list[str]) -> list[Any]:
 
 def draw_tree(root: Node, **options: Any) -> Figure:
     """Draw a tree. The options (`depth`, `table`, `protected`, `marks`) are those of `tree_cards`."""
-    root = getattr(root, "root_", root)  # A `TreeClassifier` stands for its tree
+    root = as_node(root)
     cards, colours = tree_cards(root, **options), _class_colours(root.legend)
     if len(cards) > MOST_CARDS:
         raise InputError(f"{len(cards):,} nodes are more than the {MOST_CARDS} that can be drawn: lower the depth")
@@ -119,7 +119,7 @@ def draw_tree(root: Node, **options: Any) -> Figure:
 # %% ../nbs/17c_drawing.ipynb #e7f4b67c
 def to_dot(root: Node, **options: Any) -> str:
     """A tree as DOT text, whole unless a `depth` is given. The options are those of `tree_cards`."""
-    root = getattr(root, "root_", root)
+    root = as_node(root)
     colours = _class_colours(root.legend)
     lines = ["digraph tree {", "  ordering=out;", '  node [shape=box, fontname="Helvetica"];']
     lines.append('  edge [fontname="Helvetica", fontsize=10];')
@@ -134,7 +134,7 @@ def to_dot(root: Node, **options: Any) -> str:
         lines.append(f'  {card.number} [label="{label}", {style}, penwidth={thickness}];')
         for is_left, child in zip((True, False), card.children, strict=False):
             lines.append(
-                f'  {card.number} -> {child} [label="{is_left}{" or missing" * (card.missing_left is is_left)}"];'
+                f'  {card.number} -> {child} [label=" {is_left}{" or missing" * (card.missing_left is is_left)}"];'
             )
     return "\n".join([*lines, "}\n"])
 

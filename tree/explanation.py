@@ -21,7 +21,7 @@ from .flat import LEAF, FlatTree, add_up
 from .inputs import as_flat, tree_inputs
 from .loan_terms import as_row, read_field
 from .predict import leaf_numbers
-from .predictors import Node
+from .predictors import Node, as_node
 from .protected import Protected
 from .wording import condition, label_tested, label_text, protected_fields, value_text
 
@@ -62,6 +62,8 @@ def _fact(node: Node, value: Any, left: bool) -> str:
     subject, predicate = condition(node, left, most=6)
     if value is None or value != value:  # noqa: PLR0124
         predicate = "missing"
+    elif isinstance(value, bool) and not label_tested(node):
+        predicate = str(value)
     elif not label_tested(node) and node.categories != ():
         shown, is_ordered = value_text(value, node.field, node.legend), node.field in node.legend.bands
         if node.categories is not None and not is_ordered:
@@ -107,7 +109,7 @@ def explain(
     protected: Protected = None,  # Fields to flag, besides those that are recognised
 ) -> Explanation:
     """The path to a decision, and the principal reasons if it is a denial."""
-    root = getattr(root, "root_", root)  # A `TreeClassifier` stands for its tree
+    root = as_node(root)
     flat, value_of = as_flat(root), _reader(root, applicant, units)
     known, shares = root.legend.favourable is not None, _approval_shares(flat)
     (*questions, leaf), flagged = root.path(value_of), protected_fields(flat, protected)

@@ -19,8 +19,9 @@ from .hmda import ETHNICITIES, RACES, SEXES
 from .inputs import as_flat
 from .intervals import wilson
 from .loan_terms import APPLICANT_COLUMNS
+from .output import progress
 from .predictors import Node
-from .protected import MOST_VALUES, Protected, related_columns, trait_of, traits_to_record, tree_traits, values_of
+from .protected import MOST_VALUES, Protected, checked_traits, related_columns, trait_of, tree_traits, values_of
 from .reference import NOT_GROUPS
 from .splits import MONEY_FIELDS
 from .subject import Subject, examine, is_canonical
@@ -74,7 +75,7 @@ class FlipTest:
 def _stating(subject: Subject, field: str, protected: Protected) -> tuple[pl.Series, list[str]]:
     """Each applicant's value of a field, and the columns that state the same trait under a name that hides it."""
     rows, known = subject.rows, tree_traits(as_flat(subject.tree)) if subject.tree else {}
-    known = {name: trait for name, trait in known.items() if trait} | traits_to_record(protected, rows.columns, {})
+    known = {name: trait for name, trait in known.items() if trait} | checked_traits(protected, rows.columns)
     hidden = [name for name in related_columns(rows.columns, field, known) if name in known and not trait_of(name)]
     named = any(trait_of(name) for name in related_columns(rows.columns, field))
     own = values_of(rows, hidden[0] if hidden and not named and field not in rows.columns else field)
@@ -114,12 +115,15 @@ def flip_test(
     if not len(values):
         raise InputError("there are no values to try")
     affected, pairs = np.zeros(len(before), bool), []
-    for value in [values] if isinstance(values, str) else dict.fromkeys(values):
-        after = subject.approves(with_value(rows, column, value, related=related))
-        affected |= after != before
-        flips = pl.DataFrame({"own": own, "to_denied": before & ~after, "to_approved": after & ~before})
-        counts = flips.group_by("own").agg(pl.len().alias("applicants"), pl.all().sum())
-        pairs.append(counts.sort("own", nulls_last=True).select(pl.lit(value).alias("value"), pl.all()))
+    values = [values] if isinstance(values, str) else list(dict.fromkeys(values))
+    with progress(f"Changing {field}", len(values)) as advance:
+        for value in values:
+            after = subject.approves(with_value(rows, column, value, related=related))
+            affected |= after != before
+            flips = pl.DataFrame({"own": own, "to_denied": before & ~after, "to_approved": after & ~before})
+            counts = flips.group_by("own").agg(pl.len().alias("applicants"), pl.all().sum())
+            pairs.append(counts.sort("own", nulls_last=True).select(pl.lit(value).alias("value"), pl.all()))
+            advance(1)
     by_pair = pl.concat(pairs, how="vertical_relaxed")
     by_value = by_pair.drop("own").group_by("value", maintain_order=True).sum()
     tables = _with_shares(by_value, confidence), _with_shares(by_pair, confidence)

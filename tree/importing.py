@@ -19,7 +19,7 @@ from sklearn.tree import DecisionTreeClassifier
 from .errors import InputError
 from .inputs import apparent_units
 from .predictors import Node
-from .protected import Protected, traits_to_record
+from .protected import Protected, checked_traits, labels_to_record
 from .splits import MONEY_FIELDS, Legend, Units, arrange_classes
 
 # %% ../nbs/18_importing.ipynb #4bf2dbb5
@@ -112,8 +112,8 @@ def _legend(model: Any, inputs: list[_Input], favourable: Any, units: Units | No
         units = "dollars"
     weighted = bool((source.weighted_n_node_samples != source.n_node_samples).any())
     classes, favourable = arrange_classes(model.classes_.tolist(), favourable)
-    traits = traits_to_record(protected, labels, labels)
-    return Legend(classes, favourable, units, weighted=weighted, float32=True, protected=traits)
+    traits, seen = checked_traits(protected, labels), labels_to_record(labels)
+    return Legend(classes, favourable, units, weighted=weighted, float32=True, labels=seen, protected=traits)
 
 
 def _convert(model: Any, inputs: list[_Input], legend: Legend) -> Node:

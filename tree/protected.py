@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['TRAIT_LABELS', 'MOST_VALUES', 'Traits', 'Protected', 'OTHER', 'trait_of', 'dummy_parts', 'trait_of_labels',
-           'as_traits', 'traits_to_record', 'tree_traits', 'related_columns', 'traits_to_check', 'is_flag',
-           'dummies_of', 'values_of']
+           'as_traits', 'labels_to_record', 'checked_traits', 'tree_traits', 'related_columns', 'traits_to_check',
+           'is_flag', 'dummies_of', 'values_of']
 
 # %% ../nbs/10d_protected.ipynb #6c61acc9
 import re
@@ -95,17 +95,19 @@ def as_traits(protected: Protected) -> dict[str, str | None]:
     return traits
 
 
-def traits_to_record(
-    protected: Protected,
-    columns: Collection[str],  # All that a model was given
-    labels: Mapping[str, Collection[Any]],  # Of those that are categories
-) -> dict[str, str | None]:
-    """A new tree's `Legend.protected`: what its columns' names alone would not tell."""
+def labels_to_record(labels: Mapping[str, Collection[Any]]) -> dict[str, tuple[str, ...]]:
+    """A new tree's `Legend.labels`: those of each column that holds a few words."""
+    few = {name: tuple(held) for name, held in labels.items() if 0 < len(held) <= MOST_VALUES}
+    return {name: held for name, held in few.items() if all(isinstance(label, str) for label in held)}
+
+
+def checked_traits(protected: Protected, columns: Collection[str]) -> dict[str, str | None]:
+    """As `as_traits`, but a misspelt column is refused, since it would protect nothing."""
     named = as_traits(protected)
     for name in named:
         if not any(column == name or column.startswith(f"{name}_") for column in columns):
             raise unknown("column", name, columns, where="the model, though `protected` names it")
-    return {name: trait for name in labels if not trait_of(name) and (trait := trait_of_labels(labels[name]))} | named
+    return named
 
 
 def tree_traits(flat: FlatTree, protected: Protected = None) -> dict[str, str | None]:
@@ -118,7 +120,7 @@ def tree_traits(flat: FlatTree, protected: Protected = None) -> dict[str, str | 
             traits[field] = told[field]
         elif parents := [name for name in told if field.startswith(f"{name}_") and halves.all()]:
             traits[field] = traits[parents[0]] = told[parents[0]]
-        elif trait := trait_of(field) or trait_of_labels(flat.labels.get(field, ())):
+        elif trait := trait_of(field) or trait_of_labels(flat.legend.labels.get(field) or flat.labels.get(field, ())):
             traits[field] = trait
         elif halves.all() and (trait := _label_trait(re.split("[_=:.]", field)[-1])) and not _A_SHARE.search(field):
             traits |= dict.fromkeys([field, column] if _label_trait(label) else [field], trait)
@@ -171,10 +173,14 @@ def dummies_of(frame: pl.DataFrame, field: str) -> dict[str, str]:
 
 def values_of(frame: pl.DataFrame, field: str) -> pl.Series:
     """Each applicant's value of a field, from its own column, from the one column of that trait, or from dummies."""
+    if not isinstance(field, str):
+        raise InputError(f"name one column, such as 'race', not {field!r}")
     if field in frame.columns:
         return frame[field]
     dummies = dummies_of(frame, field)
-    same = [name for name in frame.columns if trait_of(name) == field and name not in dummies]
+    same = [
+        name for name in frame.columns if trait_of(name) == _WORDS.get(field.lower(), field) and name not in dummies
+    ]
     if same:
         return frame[min(same, key=lambda name: (name == "group", len(name)))]
     if not dummies:

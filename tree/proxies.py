@@ -15,7 +15,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from .approvals import groups_to_compare, reference_among
+from .approvals import groups_to_compare, reference_among, usual_column
 from .errors import InputError
 from .frames import as_frame
 from .gap_splits import gap_by_split
@@ -124,7 +124,7 @@ class Proxies:
 def find_proxies(
     model: Any,  # A tree, a fitted estimator or a function: see `examine`
     data: Any = None,
-    by: str = "group",  # The protected column
+    by: str | None = None,  # The protected column. By default `group` if the table has it, and otherwise race
     *,
     reference: Any = None,
     groups: Sequence[Any] | None = None,  # By default, each with 50 applicants or more
@@ -135,6 +135,7 @@ def find_proxies(
 ) -> Proxies:
     """Rank a model's fields by how well they predict the group and how much of the approval gap they carry."""
     subject = examine(model, data, **options)
+    by = by or usual_column(subject.rows)
     labels = values_of(subject.rows, by)
     reference = reference_among(labels, subject.approved, reference)
     compared = groups_to_compare(labels, reference, groups, SMALLEST_GROUP)

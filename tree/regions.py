@@ -6,7 +6,6 @@
 __all__ = ['Regions', 'bias_regions', 'fields_to_check']
 
 # %% ../nbs/53_regions.ipynb #6548eb55
-import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from difflib import get_close_matches
@@ -25,12 +24,13 @@ from .errors import InputError, unknown
 from .frames import as_frame
 from .inputs import as_flat
 from .loan_terms import TEXT_FIELDS, label_fields
-from .predictors import Node
-from .protected import Protected, related_columns, trait_of, traits_to_check, traits_to_record, tree_traits
+from .output import progress
+from .predictors import Node, as_node
+from .protected import Protected, checked_traits, related_columns, trait_of, traits_to_check, tree_traits
 from .region import Region, merged
 from .space import Space
 from .splits import MONEY_FIELDS
-from .subject import read_applications
+from .subject import loans_table, read_applications
 from .variables import meanings, variables_of
 from .wording import labels_text, protected_fields
 
@@ -90,7 +90,12 @@ class Regions(Sequence[Region]):
 
     @cached_property
     def _count(self) -> int:
-        return sum(1 for _ in self)
+        count = 0
+        with progress("Counting regions", None) as advance:
+            for _ in self:
+                count += 1
+                advance(1)
+        return count
 
     @overload
     def __getitem__(self, index: int) -> Region: ...
@@ -165,21 +170,19 @@ class Regions(Sequence[Region]):
 def bias_regions(
     node: Node,  # Or a fitted `TreeClassifier`
     field: str,  # "race", "sex", "ethnicity" or "age", with every column that states it; or any field of the tree
-    data: Any = None,  # A table, a file, a `Bank` or some loans: the regions are then ranked by the applicants inside
+    data: Any = None,  # A table, files, a `Bank` or loans to rank the regions by. Of HMDA's, those that were decided
     *,
     protected: Protected = None,  # Columns that state a trait, if name and labels do not say so: {"demo": "race"}
     dummies: Collection[str] = (),  # Columns that the tree reads as dummies named COLUMN_label
     units: str | None = None,  # Of the table's `amount` and `income`, as for `predict_many`
 ) -> Regions:
     """The regions of applicant space in which changing only `field` changes the decision."""
-    node = getattr(node, "root_", node)
-    if not isinstance(node, Node):
-        raise InputError(f"a proof needs a Node, not {type(node).__name__}: see from_sklearn, or use flip_test")
+    node = as_node(node)
     node.legend.require_favourable()
     if not isinstance(field, str):
         raise InputError(f"a proof is about one field, such as 'race', not {field!r}")
     flat = as_flat(node)
-    told = {**flat.legend.protected, **traits_to_record(protected, flat.fields, {})}
+    told = {**flat.legend.protected, **checked_traits(protected, flat.fields)}
     traits = tree_traits(flat, told)
     unnamed = {bool(re.fullmatch(r"x\d+", name)) for name in flat.fields_read()} == {True}
     if unnamed and trait_of(field) and not told:
@@ -201,8 +204,9 @@ def bias_regions(
     if not (stating or trait_of(field) or of_a_loan or recorded):  # A misspelt field would be proved harmless
         raise unknown("field", field, dict.fromkeys(["race", "sex", "ethnicity", "age", *names]), where="the tree")
     diagram = Diagram(flat, meant, variables, [names.index(name) for name in stating])
-    if isinstance(data, str | os.PathLike):
-        data = read_applications(data)[0]
+    if data is not None:
+        table = loans_table(data)
+        data, units = read_applications(table)[0], units if table is data else "thousands"
     known = {*COLUMNS, *TEXT_FIELDS, *protected_fields(flat, told), *told}
     unsure = [name for name, (columns, _) in meant.items() if trait_of(field) and known.isdisjoint([name, *columns])]
     return Regions(node, field, Space(diagram, meant, units), data, unsure)

@@ -52,7 +52,7 @@ def condition_words(variable: Variable, atoms: int, speaks_loan: bool) -> str:
 
 def _named(word: str, variable: Variable) -> str:
     """A value, with its variable's name unless it speaks for itself."""
-    if word in ("any other", "missing"):
+    if word in ("any other", "missing", "any other or missing"):
         return f"{word} {variable.name}"
     return word if word in variable.labels and len(word) > 3 and not variable.banded else f"{variable.name} {word}"
 
@@ -131,7 +131,10 @@ class Space:
             sets[start] = sets.get(start, 0) | 1 << atoms[last]
         if leading:
             return tuple(start + condition_words(protected[last], atoms, False) for start, atoms in sets.items())
-        return tuple(_named(word, protected[last]) for word in protected[last].words(sets[""]))
+        words = protected[last].words(sets[""])
+        if words[-2:] == ["any other", "missing"]:
+            words[-2:] = ["any other or missing"]
+        return tuple(_named(word, protected[last]) for word in words)
 
     def applicant(self, box: Box, identities: int) -> Any:
         """Someone in the box with one of these identities: a `Loan` if the tree speaks of loans, otherwise a row."""

@@ -85,7 +85,8 @@ class Legend:
     bands: Mapping[str, tuple[Any, ...]] = default(default_factory=dict)  # Each ordered field's labels, lowest first
     weighted: bool = False  # Whether the nodes' counts are sums of weights, rather than numbers of rows
     float32: bool = False  # Whether thresholds mimic a model that rounds its inputs to 32 bits
-    protected: Mapping[str, str | None] = default(default_factory=dict)  # Traits that fields' names do not give away
+    labels: Mapping[str, tuple[str, ...]] = default(default_factory=dict)  # Seen in training, where they are few
+    protected: Mapping[str, str | None] = default(default_factory=dict)  # The trait of each column that the user named
     typical: Mapping[str, float] = default(default_factory=dict)  # The median `amount` and `income` in training
 
     def __post_init__(self) -> None:

@@ -17,7 +17,7 @@ from .build import TREE_COLUMNS, build_tree, usual_spelling
 from .errors import InputError
 from .flat import FlatTree, flatten
 from .output import StrPath, replacing
-from .predictors import Node, link
+from .predictors import Node, as_node, link
 from .sheets import read_records
 from .splits import FOUR_COLUMN, Legend
 
@@ -70,8 +70,8 @@ def _write_json(nodes: list[Node], path: Path) -> None:
 
 def save_tree(node: Node, path: StrPath) -> None:
     """Write a tree as a four-column CSV if that can hold it and the name does not end in .json; otherwise as JSON."""
-    if not isinstance(node, Node) or not node.is_plain():
-        raise InputError("only a tree of plain Nodes can be saved: for a TreeClassifier, pass its .root_")
+    if not (node := as_node(node)).is_plain():
+        raise InputError("this tree overrides predict, and a file cannot hold code")
     flat, nodes, ending = flatten(node), [part for part, _ in node.walk()], Path(path).suffix.lower()
     as_csv = ending != ".json" and all(map(_fits_four_columns, nodes))
     if ending == ".csv" and not as_csv:
@@ -104,8 +104,11 @@ def _from_json(document: dict[str, Any]) -> Node:
     if document["version"] != VERSION:
         raise InputError(f"the file is of version {document['version']!r}, and this fairtree reads version {VERSION}")
     given = document["legend"]
-    bands = {field: tuple(labels) for field, labels in given["bands"].items()}
-    legend = Legend(**given | {"classes": tuple(map(_plain_value, given["classes"])), "bands": bands})
+    lists = {
+        key: {field: tuple(map(_plain_value, held)) for field, held in given[key].items()}
+        for key in ("bands", "labels")
+    }
+    legend = Legend(**given | lists | {"classes": tuple(map(_plain_value, given["classes"]))})
     if not all(isinstance(trait, str | None) for trait in legend.protected.values()):
         raise InputError(f"the protected fields cannot be {legend.protected}")
     if not all(0 < size < math.inf for size in legend.typical.values()):

@@ -26,6 +26,7 @@ from .predict import approves
 from .predictors import Node, SimplePredictor
 from .records import is_hmda, read_hmda
 from .series import as_series
+from .splits import arrange_classes
 from .tables import read_table
 
 # %% ../nbs/50a_subject.ipynb #2173c214
@@ -72,6 +73,9 @@ def _predictor(model: Any, favourable: Any, cutoff: float | None) -> Callable[[A
 
         return decide
     classes = np.asarray(getattr(model, "classes_", [0, 1])).tolist()
+    if favourable is None:  # A pipeline may end in a tree that knows, and "approved" speaks for itself
+        final = model.steps[-1][1] if hasattr(model, "steps") else model
+        favourable = arrange_classes(classes, getattr(final, "favourable", None))[1]
     if favourable is None:
         raise InputError(f"say which of the model's labels {classes[:8]} is good for the applicant, with favourable=")
     if favourable not in classes:
@@ -89,6 +93,11 @@ def _columns_wanted(model: Any, columns: Sequence[str]) -> list[str] | None:
     names = model.feature_name() if hasattr(model, "feature_name") else getattr(model, "feature_names", None)
     names = getattr(model, "feature_names_in_", names)
     if names is None or str(names[0]) == "Column_0":
+        if (expected := getattr(model, "n_features_in_", len(columns))) != len(columns):
+            raise InputError(
+                f"the model takes {expected} columns without knowing their names, and the table has {len(columns)}: "
+                "list them in order with reads="
+            )
         return None
     spelt = {name.replace(" ", "_"): name for name in columns} | {name: name for name in columns}  # As LightGBM does
     for name in names:
@@ -206,6 +215,8 @@ def examine(
     if isinstance(model, Subject):
         return model
     model = getattr(model, "root_", model)
+    if data is None:
+        raise InputError("give the applications to put to the model: a table, or the path of one")
     if (table := loans_table(data)) is not data:
         data, units = table, "thousands"
     frame, undecided = read_applications(data)
@@ -217,6 +228,8 @@ def examine(
         subject = _tree_subject(model, frame, undecided, units)
     else:
         wanted = _columns_wanted(model, frame.columns) if reads is None else as_frame(frame, list(reads)).columns
+        if hasattr(model, "n_features_in_") and not hasattr(model, "feature_names_in_"):
+            data = np.empty(0)  # It was fitted on an array, and is given one
         subject = _other_subject(data, frame, undecided, _predictor(model, favourable, cutoff), wanted)
     if not subject.rows.height:
         raise InputError(f"all {frame.height:,} applications lack a value that the model reads")

@@ -66,6 +66,7 @@ class Variable:
         above, up_to = self.spans(atoms)[0]
         if above == -inf and up_to == inf:
             above, up_to = self.spans(1 << (self.missing - 1) // 2)[0]
+        above = 0 if above == -inf and 0 < up_to < 1 else above  # A ratio of 0 is not ordinary
         if not isfinite(above) or not isfinite(up_to):
             return floor(above) + 1 if isfinite(above) else floor(up_to) if isfinite(up_to) else up_to
         middle = above / 2 + up_to / 2
@@ -151,7 +152,11 @@ def variables_of(flat: FlatTree, meant: Meanings) -> list[Variable]:
             whole = flat.legend.speaks_loan and name in MONEY_FIELDS
             variables.append(Variable(name, cuts, (), (), can_be_missing, whole, float32=flat.legend.float32))
             continue
-        named = [*flat.labels.get(name, ()), *(meant[field][1] for field in fields if field != name)]
+        codes = sorted({code for node in np.flatnonzero(asks).tolist() for code in flat.members(node).tolist()})
+        named = [*(flat.labels[name][code] for code in codes), *(meant[field][1] for field in fields if field != name)]
+        named = sorted(set(named), key=str) if name in flat.legend.labels else named  # The same order after saving
+        unnamed = [label for label in flat.legend.labels.get(name, ()) if label not in named]
+        named += unnamed if len(unnamed) == 1 else []  # "White" says more than "any other race"
         labels, banded = tuple(dict.fromkeys([*flat.legend.bands.get(name, ()), *named])), name in flat.legend.bands
         variables.append(Variable(name, None, labels, _other_labels(name, labels, flat), can_be_missing, banded=banded))
     return variables
@@ -166,6 +171,6 @@ def _other_labels(name: str, labels: tuple[Any, ...], flat: FlatTree) -> tuple[A
         return tuple(label for label in closed if label not in labels)
     if labels and not isinstance(labels[0], str):
         return (max(labels) + 1,)
-    known = _KNOWN_LABELS.get(name, ())
+    known = flat.legend.labels.get(name) or _KNOWN_LABELS.get(name, ())
     others = [label for label in known if label not in labels] if set(labels) <= set(known) else []
     return (*others, OTHER) if labels or known or trait_of(name) else (0,)
