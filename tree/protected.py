@@ -15,7 +15,7 @@ from typing import Any
 import polars as pl
 
 from .derived import GROUPS, HISPANIC
-from .errors import unknown
+from .errors import InputError, unknown
 from .flat import FlatTree
 from .hmda import ETHNICITIES, NOT_APPLICABLE, NOT_PROVIDED, RACES, SEXES
 
