@@ -121,7 +121,7 @@ def _scan_pays(file: File, share_wanted: float) -> bool:
     if "tree.fields" in sys.modules or _bytes_met > 6 * _SCAN_PAYS_AFTER:
         return True
     cache = Path(os.environ.get("NUMBA_CACHE_DIR") or Path(files.__file__).with_name("__pycache__"))
-    return _bytes_met > _SCAN_PAYS_AFTER and any(cache.rglob("fields._encode-*.nbi"))
+    return _bytes_met > _SCAN_PAYS_AFTER and any(cache.rglob("fields._encode_*.nbi"))
 
 
 class TextSheet(Sheet):

@@ -6,14 +6,16 @@
 __all__ = ['Bytes', 'Places', 'matches', 'word_at', 'count_bits', 'lowest_bit', 'multiply_add', 'kernel', 'field_ends']
 
 # %% ../nbs/000e_bitscan.ipynb #d38004e6
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar, cast
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
+
+from .compiling import compiled
 
 # %% ../nbs/000e_bitscan.ipynb #4a84eb35
 Bytes = NDArray[np.uint8]
@@ -61,13 +63,8 @@ lowest_bit: Any = intrinsic(_lowest_type)  # The position of the lowest set bit,
 multiply_add: Any = intrinsic(_fused_type)  # a * b + c, rounded only once
 
 # %% ../nbs/000e_bitscan.ipynb #d2f74299
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-
-
-def kernel(function: _Function) -> _Function:
-    """Compile a function that allocates nothing, into its callers where it can be."""
-    options: dict[str, Any] = {"nogil": True, "forceinline": True, "error_model": "numpy", "_nrt": False}
-    return cast(_Function, njit(cache=function.__module__ != "__main__", **options)(function))
+# For a function that allocates nothing. It is compiled into its callers where it can be.
+kernel = compiled(forceinline=True, error_model="numpy", _nrt=False)
 
 # %% ../nbs/000e_bitscan.ipynb #5b5680cf
 @kernel

@@ -12,15 +12,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from numba import njit
 from numpy.typing import NDArray
 
+from .compiling import compiled
 from .errors import InputError, unknown
 from .hmda import BANDS
 from .series import declared
 from .table_view import Column, Columns, as_polars, distinct_labels, spelt_numbers, thread_count, workers
-
-_CACHE = __name__ != "__main__"
 
 # %% ../nbs/12_coding.ipynb #f81dc4d3
 MISSING = 0
@@ -28,7 +26,7 @@ _FEWEST_HASHED, _MOST_HASHED = 1 << 11, 1 << 17
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
-@njit(cache=_CACHE, nogil=True)
+@compiled()
 def _number_as_met(bits: Any, slots: Any, distinct: Any, numbers: Any) -> int:
     """Number the distinct values from 1 as they are met. Returns how many, or -1 if `distinct` overflows."""
     count, mask = 0, np.uint64(len(slots) - 1)
@@ -112,7 +110,7 @@ def _narrowed(data: NDArray[np.uint8], levels: int) -> NDArray[Any]:
     return data.view(np.uint8 if levels <= 1 << 8 else np.uint16 if levels <= 1 << 16 else np.uint32)[: len(data) // 4]
 
 
-@njit(cache=_CACHE, nogil=True)
+@compiled()
 def read_codes(data: Any, levels: int, rows: Any, out: Any) -> None:
     """Copy one column's codes for some rows into `out`."""
     if levels <= 1 << 8:
@@ -123,7 +121,7 @@ def read_codes(data: Any, levels: int, rows: Any, out: Any) -> None:
         _gather(data.view(np.uint32), rows, out)
 
 
-@njit(cache=_CACHE, nogil=True)
+@compiled()
 def _gather(values: Any, rows: Any, out: Any) -> None:
     for place in range(len(rows)):
         out[place] = values[rows[place]]

@@ -10,10 +10,9 @@ from math import log2
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-_CACHE = __name__ != "__main__"
+from .compiling import compiled
 
 # %% ../nbs/13_criterion.ipynb #6ec3ab8c
 def impurity(counts: NDArray[np.float64], *, entropy: bool = False) -> NDArray[np.float64]:
@@ -23,18 +22,18 @@ def impurity(counts: NDArray[np.float64], *, entropy: bool = False) -> NDArray[n
     return np.asarray(terms.sum(axis=-1))
 
 # %% ../nbs/13_criterion.ipynb #954c3036
-@njit(cache=_CACHE, error_model="numpy")
+@compiled(error_model="numpy")
 def _term(entropy: bool, weight: float) -> float:
     return (weight * log2(weight) if weight > 0 else 0.0) if entropy else weight * weight
 
 
-@njit(cache=_CACHE, error_model="numpy")
+@compiled(error_model="numpy")
 def _side_cost(entropy: bool, weight: float, terms: float) -> float:
     """Weight times impurity, from the sum of the labels' terms."""
     return _term(entropy, weight) - terms if entropy else weight - terms / weight if weight > 0 else 0.0
 
 
-@njit(cache=_CACHE, error_model="numpy")
+@compiled(error_model="numpy")
 def split_cost(entropy: bool, left: Any, total: Any) -> float:
     """The cost of sending these weights left, out of a node's total for each label. Gini unless `entropy`."""
     left_weight = right_weight = left_terms = right_terms = 0.0
@@ -45,7 +44,7 @@ def split_cost(entropy: bool, left: Any, total: Any) -> float:
     return _side_cost(entropy, left_weight, left_terms) + _side_cost(entropy, right_weight, right_terms)
 
 
-@njit(cache=_CACHE, error_model="numpy")
+@compiled(error_model="numpy")
 def two_label_cost(entropy: bool, left_0: float, left_1: float, right_0: float, right_1: float) -> float:
     """`split_cost` for the usual case, with no arrays to read."""
     left = _side_cost(entropy, left_0 + left_1, _term(entropy, left_0) + _term(entropy, left_1))

@@ -10,13 +10,11 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from .compiling import compiled
 from .flat import LEAF, NO_ROUTE, FlatTree, Numbers, find_leaves
 from .table_view import thread_count, workers
-
-_CACHE = __name__ != "__main__"  # A notebook compiles afresh; the package keeps what it compiled
 
 # %% ../nbs/10b_descent.ipynb #b7bc5c77
 _BLOCK, _BUNDLE = 16_384, 256
@@ -41,7 +39,7 @@ def _prepare(flat: FlatTree) -> tuple[NDArray[Any], NDArray[np.intp], NDArray[np
     return _prepared[flat]
 
 
-@njit(cache=_CACHE, nogil=True)
+@compiled()
 def _descend_block(steps: Any, bounds: Any, members: Any, block: Any, leaves: Any) -> None:
     rows, nodes = np.empty(_BUNDLE, np.uint32), np.empty(_BUNDLE, np.uint32)
     moving, entered, has_sets = 0, 0, len(members) > 0

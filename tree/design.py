@@ -7,28 +7,21 @@ __all__ = ['MOST_TERMS', 'kernel', 'Design', 'make_design', 'term_scores', 'row_
            'cross_products', 'row_variances']
 
 # %% ../nbs/40_design.ipynb #b886e794
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from .compiling import compiled
 from .errors import InputError
 from .intervals import Floats
 
 # %% ../nbs/40_design.ipynb #96a53875
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 MOST_TERMS, _NO_COLUMN = 1000, 2**32 - 1
 _BLOCK = 1024  # Rows whose numbers stay in the processor's cache while every pair of columns is multiplied
 
-
-def kernel(function: _Function) -> _Function:
-    """Compile a function to run outside Python's lock. Sums may be reordered, and division by zero gives infinity."""
-    cache = function.__module__ != "__main__"  # A notebook must run the code that it shows
-    return cast(
-        _Function, njit(cache=cache, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})(function)
-    )
+# Sums may be reordered, and division by zero gives infinity.
+kernel = compiled(error_model="numpy", fastmath={"reassoc", "contract"})
 
 
 class Design(NamedTuple):

@@ -9,14 +9,12 @@ __all__ = ['CUT', 'CHOICE', 'NO_SPLIT', 'IS_MISSING', 'Level', 'Scratch', 'new_s
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from .coding import MISSING, Codes, read_codes
+from .compiling import compiled
 from .splitter import UNSEEN_HERE, Search, best_cut, best_set
 from .tally import PIECE, Entries, Sample, new_entries, tally
-
-_CACHE = __name__ != "__main__"
 
 # %% ../nbs/13c_levels.ipynb #67f452d2
 class Level(NamedTuple):
@@ -49,7 +47,7 @@ CHOICE = np.dtype([("feature", "i4"), ("low", "u4"), ("high", "u4"), ("missing_l
 NO_SPLIT, IS_MISSING = -1, 2  # In a choice's `feature` and `missing_left`
 
 
-@njit(cache=_CACHE, nogil=True)
+@compiled()
 def _rows_of(sample: Sample, level: Level, node: int) -> Any:
     stop = level.starts[node]
     for size in level.sizes[node]:
@@ -57,7 +55,7 @@ def _rows_of(sample: Sample, level: Level, node: int) -> Any:
     return sample.rows[level.starts[node] : stop]
 
 
-@njit(cache=_CACHE, nogil=True)
+@compiled()
 def search_level(
     codes: Codes, sample: Sample, search: Search, level: Level, features: Any, scratch: Scratch, cuts: Any
 ) -> None:
@@ -74,7 +72,7 @@ def search_level(
                 cut.cost, cut.low, cut.high, cut.missing_left = best_cut(search, entries, count, total, len(rows), left)
 
 # %% ../nbs/13c_levels.ipynb #d84a4799
-@njit(cache=_CACHE, nogil=True)
+@compiled()
 def _mark_lighter_side(scratch: Scratch, present: int, members: Any, choice: Any) -> None:
     codes, sides, starts = scratch.room[0], scratch.room[1], scratch.room[2]
     first = 1 if codes[0] == MISSING else 0  # The first real category, whose side goes left in a tie
@@ -93,7 +91,7 @@ def _mark_lighter_side(scratch: Scratch, present: int, members: Any, choice: Any
             choice.high += 1
 
 
-@njit(cache=_CACHE, nogil=True)
+@compiled()
 def _partition(codes: Codes, rows: Any, sizes: Any, cut: Any, scratch: Scratch, choice: Any, left_sizes: Any) -> None:
     """Move the rows that go left to the front. Each side keeps its order, and so stays sorted by cell."""
     piece, spare, is_set = scratch.entries.piece, scratch.entries.sizes, codes.is_set[choice.feature]
@@ -118,7 +116,7 @@ def _partition(codes: Codes, rows: Any, sizes: Any, cut: Any, scratch: Scratch, 
         choice.missing_left = IS_MISSING if low == MISSING else cut.missing_left
 
 
-@njit(cache=_CACHE, nogil=True)
+@compiled()
 def _weigh(sample: Sample, level: Level, node: int) -> float:
     """Fill in a node's totals from its rows, and return their sum."""
     stop, weight = level.starts[node], 0.0
@@ -131,7 +129,7 @@ def _weigh(sample: Sample, level: Level, node: int) -> float:
     return weight
 
 
-@njit(cache=_CACHE, nogil=True)
+@compiled()
 def divide_level(
     codes: Codes,
     sample: Sample,

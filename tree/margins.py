@@ -7,16 +7,13 @@ __all__ = ['fit_margins']
 
 # %% ../nbs/28b_margins.ipynb #acdb621a
 import numpy as np
-from numba import njit
 
+from .compiling import compiled
 from .output import progress
 from .words import Bags, Codes, Offsets, Singles
 
 # %% ../nbs/28b_margins.ipynb #5042b1dd
-_CACHE = __name__ != "__main__"
-
-
-@njit(cache=_CACHE, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _sweep(bags: Bags, labels: Codes, order: Offsets, weights: Singles, pulls: Singles, slack: float) -> float:
     """Visit each text once, and give the steepest slope that was met. The last row of weights is the intercept."""
     classes = weights.shape[1]

@@ -7,14 +7,13 @@ __all__ = ['Rows', 'nearest_beyond']
 
 # %% ../nbs/49_nearest.ipynb #0cfdf855
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from .compiling import compiled
 from .intervals import Floats
 
 # %% ../nbs/49_nearest.ipynb #23de0b91
-_CACHE = __name__ != "__main__"
 _RUN = 16
 Rows = NDArray[np.int64]
 
@@ -31,7 +30,7 @@ def _boxes(values: Floats, extreme: np.ufunc, empty: float) -> Floats:
     return boxes
 
 # %% ../nbs/49_nearest.ipynb #81d7af9d
-@njit(cache=_CACHE, inline="always")
+@compiled(inline="always")
 def _distance(query: Floats, low: Floats, high: Floats, box: int, reach: float) -> float:
     """How far it is to the nearest part of a box that could hold a match. A point is a box with no width."""
     total = 0.0
@@ -43,7 +42,7 @@ def _distance(query: Floats, low: Floats, high: Floats, box: int, reach: float) 
     return total
 
 
-@njit(cache=_CACHE)
+@compiled()
 def _search(
     queries: Floats, points: Floats, rows: Rows, low: Floats, high: Floats, first_row: Floats, found: Rows, reach: float
 ) -> None:

@@ -9,14 +9,11 @@ __all__ = ['Goal', 'merit', 'line_up', 'set_cut', 'polish']
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from .compiling import compiled
 from .priced_trees import Book, Bytes, Floats, Ints, Sketch, approved_by_kind, decision
 
 # %% ../nbs/55a_polish.ipynb #0d19450d
-_CACHE = __name__ != "__main__"
-
-
 class Goal(NamedTuple):
     """A value to raise and constraints to meet. The value's own price and stiffness are ignored."""
 
@@ -26,7 +23,7 @@ class Goal(NamedTuple):
     stiffness: Floats
 
 
-@njit(cache=_CACHE, nogil=True, inline="always")
+@compiled(inline="always")
 def merit(standing: Floats, price: Floats, stiffness: Floats) -> float:
     """Value, less the penalties."""
     total: float = standing[0]
@@ -35,7 +32,7 @@ def merit(standing: Floats, price: Floats, stiffness: Floats) -> float:
     return total
 
 # %% ../nbs/55a_polish.ipynb #bc02da99
-@njit(cache=_CACHE, nogil=True)
+@compiled()
 def line_up(order: Ints, worth: Floats, size: Floats, ordered: bool, missing_last: bool) -> int:
     """Fill `order` with the codes that someone has, in the order to cut them, and count them."""
     seen = 0
@@ -50,7 +47,7 @@ def line_up(order: Ints, worth: Floats, size: Floats, ordered: bool, missing_las
     return seen
 
 
-@njit(cache=_CACHE, nogil=True)
+@compiled()
 def set_cut(right: Bytes, order: Ints, cut: int, size: Floats, ordered: bool, mirrored: bool) -> None:
     """Send the codes up to `order[cut]` left and the others right, or the reverse if `mirrored`."""
     lead = 0.0
@@ -62,7 +59,7 @@ def set_cut(right: Bytes, order: Ints, cut: int, size: Floats, ordered: bool, mi
         right[order[place]] = (place > cut) != mirrored
 
 # %% ../nbs/55a_polish.ipynb #df0e5775
-@njit(cache=_CACHE, nogil=True)
+@compiled()
 def _tally(
     sketch: Sketch, node: int, rows: Ints, book: Book, effect: Floats, swing: Floats, size: Floats
 ) -> Floats:  # The swing of those who go right now
@@ -89,7 +86,7 @@ def _tally(
     return gone_right
 
 # %% ../nbs/55a_polish.ipynb #293b5aba
-@njit(cache=_CACHE, nogil=True)
+@compiled()
 def _resplit(
     sketch: Sketch, node: int, rows: Ints, book: Book, goal: Goal, standing: Floats, min_leaf: int, fee: float
 ) -> Floats:  # The new standing
@@ -131,7 +128,7 @@ def _resplit(
     return standing
 
 # %% ../nbs/55a_polish.ipynb #38316995
-@njit(cache=_CACHE, nogil=True)
+@compiled()
 def _pass(sketch: Sketch, book: Book, goal: Goal, standing: Floats, min_leaf: int, fee: float) -> None:
     (chosen, right), codes = sketch, book.codes
     rows, spare = np.arange(len(codes)), np.empty(len(codes), np.int64)

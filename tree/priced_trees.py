@@ -9,16 +9,15 @@ __all__ = ['Floats', 'Ints', 'Bytes', 'Book', 'Sketch', 'decision', 'approved_by
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from .coding import MISSING, already_coded
+from .compiling import compiled
 from .flat import LEAF
 from .grower import Limits, grow
 from .splits import Legend
 
 # %% ../nbs/55_priced_trees.ipynb #2519a1ac
-_CACHE = __name__ != "__main__"
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bytes = NDArray[np.uint8]
@@ -41,7 +40,7 @@ class Sketch(NamedTuple):
     right: Bytes  # Node by code: 1 goes right
 
 # %% ../nbs/55_priced_trees.ipynb #966a1ff6
-@njit(cache=_CACHE, nogil=True, inline="always")
+@compiled(inline="always")
 def decision(field: Ints, right: Bytes, codes: Bytes, row: int, node: int) -> int:
     """1 if the tree approves a row that starts at `node`, otherwise 0."""
     while node < len(field):
@@ -49,7 +48,7 @@ def decision(field: Ints, right: Bytes, codes: Bytes, row: int, node: int) -> in
     return node & 1
 
 
-@njit(cache=_CACHE, nogil=True)
+@compiled()
 def approved_by_kind(sketch: Sketch, book: Book, kinds: int) -> Floats:
     """How many applicants of each kind the tree approves: all that its accuracy and its gaps depend on."""
     (field, right), codes, approved = sketch, book.codes, np.zeros(kinds)

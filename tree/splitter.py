@@ -9,13 +9,11 @@ __all__ = ['UNSEEN_HERE', 'MOST_TRIED_IN_FULL', 'Search', 'best_cut', 'best_set'
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from .coding import MISSING
+from .compiling import compiled
 from .criterion import split_cost, two_label_cost
 from .tally import LOW_BITS, Entries, sort_keys
-
-_CACHE = __name__ != "__main__"
 
 # %% ../nbs/13b_splitter.ipynb #a12bc763
 UNSEEN_HERE = -1  # In place of a route for missing values, when the node has none
@@ -29,7 +27,7 @@ class Search(NamedTuple):
     min_weight: float = 0.0  # In a leaf
 
 
-@njit(cache=_CACHE, nogil=True, inline="always")
+@compiled(inline="always")
 def _heavy_enough(search: Search, left: Any, total: Any) -> bool:
     on_left = on_right = 0.0
     for cell in range(len(total) if search.min_weight else 0):
@@ -37,7 +35,7 @@ def _heavy_enough(search: Search, left: Any, total: Any) -> bool:
     return min(on_left, on_right) >= search.min_weight
 
 
-@njit(cache=_CACHE, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def best_cut(
     search: Search, entries: Entries, count: int, total: Any, size: int, left: Any
 ) -> tuple[float, int, int, int]:
@@ -69,7 +67,7 @@ def best_cut(
 MOST_TRIED_IN_FULL = 10
 
 
-@njit(cache=_CACHE, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _move(entries: Entries, start: int, stop: int, sign: int, left: Any) -> int:
     """Add a category's entries to the left side, or take them away. Returns the change in rows."""
     rows = 0
@@ -79,7 +77,7 @@ def _move(entries: Entries, start: int, stop: int, sign: int, left: Any) -> int:
     return sign * rows
 
 
-@njit(cache=_CACHE, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def best_set(
     search: Search, entries: Entries, count: int, total: Any, size: int, left: Any, room: Any
 ) -> tuple[float, int]:

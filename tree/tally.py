@@ -9,12 +9,10 @@ __all__ = ['LOW_BITS', 'PIECE', 'Sample', 'Entries', 'new_entries', 'sort_keys',
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from .coding import read_codes
-
-_CACHE = __name__ != "__main__"
+from .compiling import compiled
 
 # %% ../nbs/13a_tally.ipynb #0bb8aa71
 LOW_BITS = (1 << 32) - 1
@@ -48,7 +46,7 @@ def new_entries(rows: int, bins: int) -> Entries:
     return Entries(*lists, np.zeros(bins, np.uint32), np.zeros(bins), np.empty(PIECE, np.int64))
 
 # %% ../nbs/13a_tally.ipynb #917415ae
-@njit(cache=_CACHE, nogil=True)
+@compiled()
 def sort_keys(keys: Any, spare: Any, count: int, limit: int, buckets: Any) -> None:
     """Sort the first `count` keys by their high halves, which are below `limit`. Equal ones keep their order."""
     if count <= 32:
@@ -84,7 +82,7 @@ def sort_keys(keys: Any, spare: Any, count: int, limit: int, buckets: Any) -> No
         spare[place] = keys[place]
 
 
-@njit(cache=_CACHE, nogil=True)
+@compiled()
 def _by_sorting(data: Any, levels: int, sample: Sample, rows: Any, sizes: Any, entries: Entries) -> int:
     keys, weighted, start = entries.keys, len(sample.weights) > 0, 0
     read_codes(data, levels, rows, keys)
@@ -101,7 +99,7 @@ def _by_sorting(data: Any, levels: int, sample: Sample, rows: Any, sizes: Any, e
     return len(rows)
 
 
-@njit(cache=_CACHE, nogil=True)
+@compiled()
 def _by_counting(data: Any, levels: int, sample: Sample, rows: Any, sizes: Any, entries: Entries) -> int:
     bin_sizes, bin_weights, piece = entries.bin_sizes, entries.bin_weights, entries.piece
     weighted, cells, stop = len(sample.weights) > 0, len(sizes), 0
@@ -127,7 +125,7 @@ def _by_counting(data: Any, levels: int, sample: Sample, rows: Any, sizes: Any, 
     return count
 
 
-@njit(cache=_CACHE, nogil=True)
+@compiled()
 def tally(data: Any, levels: int, sample: Sample, rows: Any, sizes: Any, entries: Entries) -> int:
     """List a node's rows in the order of one column, and return the number of entries. `sizes` is its rows by cell."""
     if levels * len(sizes) <= min(3 * len(rows), len(entries.bin_sizes)):

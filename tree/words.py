@@ -14,16 +14,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from numba import njit
 from numpy.typing import NDArray
 
+from .compiling import compiled
 from .counts import plain_labels
 from .errors import InputError
 from .output import progress
 from .series import as_series
 
 # %% ../nbs/28a_words.ipynb #b29d1c2b
-_CACHE = __name__ != "__main__"
 BATCH = 10_000
 Codes = NDArray[np.int32]
 Offsets = NDArray[np.int64]
@@ -75,7 +74,7 @@ class Bags(NamedTuple):
     values: Singles
 
 
-@njit(cache=_CACHE, nogil=True)
+@compiled()
 def _count_terms(words: Codes, starts: Offsets, firsts: Offsets, seconds: Codes) -> tuple[Offsets, Codes, Singles]:
     """How often each text holds each term. A word of -1 is unknown."""
     vocabulary = len(firsts) - 1
@@ -103,7 +102,7 @@ def _count_terms(words: Codes, starts: Offsets, firsts: Offsets, seconds: Codes)
     return ends, terms[:used], counts[:used]
 
 
-@njit(cache=_CACHE, nogil=True)
+@compiled()
 def _weigh(starts: Offsets, terms: Codes, values: Singles, rarity: Singles) -> None:
     """Turn counts into TF-IDF values, in place."""
     for text in range(len(starts) - 1):
