@@ -1,4 +1,4 @@
-"""Each strategy beside fairlearn's ThresholdOptimizer, and beside a search along ROC curves, on distinct synthetic scores.
+"""Each strategy beside fairlearn's ThresholdOptimizer and a search along ROC curves, on distinct synthetic scores.
 
 fairlearn cannot aim for profit, so both aim for the most correct decisions. It draws lots on a grid of rates where we
 are exact, so the answers agree if the shares correct are within 0.1 of a percentage point.

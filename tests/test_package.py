@@ -71,6 +71,13 @@ def test_help_has_an_example(fairtree, command):
     assert (done.returncode, f"fairtree {command}" in done.stdout.split("\n", 1)[1]) == (0, True)
 
 
+@pytest.mark.parametrize("command", ["scan", "train", "check", "text", "explore", "alternatives --model tree.csv"])
+def test_an_output_with_nowhere_to_go_is_refused_before_any_input_is_read(fairtree, command):
+    for option, message in [("--plot=plot.gif", "a plot's name ends in"), ("--json=a/b.json", "folder does not exist")]:
+        done = fairtree(*command.split(), "absent.csv", option)
+        assert (done.returncode, message in done.stderr) == (2, True)
+
+
 def test_a_title_cell_holds_only_the_title_and_summary():
     """The site silently leaves out anything else in that cell."""
     pages = NOTEBOOKS[0].parent.glob("**/*.ipynb")

@@ -11,13 +11,13 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from .command_check import Several, read_for_model
-from .files import keep_inputs
+from .approvals import usual_column
+from .command_check import read_for_model
 from .inputs import as_flat
-from .options import Filters
+from .options import Filters, Names, Several
 from .storage import load_tree
 from .subject import examine
-from .terminal import printable, save_json, save_plot, text_table
+from .terminal import check_outputs, printable, save_json, save_plot, text_table
 
 # %% ../nbs/89_command_alternatives.ipynb #754409f9
 def alternatives(
@@ -30,7 +30,7 @@ def alternatives(
     groups: Several = None,
     outcome: str | None = None,
     positive: str | None = None,
-    features: Several = None,
+    features: Names = None,
     max_depth: int | None = None,
     rate_tolerance: float = 0.02,
     max_cost: float = 0.01,
@@ -66,7 +66,7 @@ def alternatives(
     positive
         The outcome that deserves approval. By default a trained tree's favourable label.
     features
-        A column that the trees may read; repeat for several. By default the model's own, and HMDA's credit factors.
+        The columns that the trees may read. By default the model's own, and HMDA's credit factors.
     max_depth
         By default the model's depth, but from 3 to 6.
     rate_tolerance
@@ -92,13 +92,13 @@ def alternatives(
     json
         Also write the numbers to this file.
     """
-    keep_inputs([model, *sources], [plot, json])
+    check_outputs(json, inputs=[model, *sources, filters.names if filters else None], plots=[plot])
     from tree.alternatives import find_alternatives  # Here, so that `--help` does not wait for Numba
 
     tree = load_tree(model)
     names = [*as_flat(tree).fields_read(), *(by or ()), *(features or ()), *([outcome] if outcome else [])]
     table = read_for_model(sources, names, filters)
-    protected = by or ("group" if "group" in table.columns else "race")
+    protected = by or usual_column(table)
     choices: dict[str, Any] = {
         "outcome": outcome,
         "positive": positive,

@@ -24,7 +24,7 @@ from . import report as reports
 from .blocks import Note
 from .errors import InputError
 from .files import keep_inputs
-from .options import Filters
+from .options import Filters, Names, named_controls
 from .output import replacing
 from .rerun_section import rerun_section
 from .terminal import json_text, printable
@@ -75,7 +75,7 @@ def audit(
     json: Path | None = None,
     pairs: Path | None = None,
     reference: str | None = None,
-    controls: Annotated[list[str] | None, Parameter(consume_multiple=True, negative="")] = None,
+    controls: Names = None,
     filters: Filters | None = None,
 ) -> None:
     """Report who is denied more and, given a model, how it decides.
@@ -101,8 +101,7 @@ def audit(
     controls
         The columns to hold equal, such as income,amount, or none. By default, the credit factors that the files have.
     """
-    named = None if controls is None else [name.strip() for text in controls for name in text.split(",")]
-    named = [] if named in (["none"], ["None"]) else named
+    named = named_controls(controls)
     _write(
         lambda: reports.audit(
             files, model=model, selection=filters, reference=reference, controls=named, pairs=pairs is not None

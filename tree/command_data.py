@@ -9,16 +9,14 @@ __all__ = ['rates', 'convert']
 from pathlib import Path
 from typing import Annotated, Any
 
-import polars as pl
 from cyclopts import Parameter
 
 from . import converting, records
 from .counting_sieve import CountingSieve
 from .denials import denial_rates, rate_keys, rates_from_counts
-from .files import keep_inputs
 from .intervals import critical_value
-from .options import Filters
-from .terminal import save_json, text_table
+from .options import Filters, Several
+from .terminal import check_outputs, print_origin, save_json, text_table
 
 # %% ../nbs/82_command_data.ipynb #b2c7dcd3
 def _sifted_rates(
@@ -33,7 +31,7 @@ def rates(
     sources: Annotated[list[Path], Parameter(negative="")],
     /,
     *,
-    by: Annotated[list[str] | None, Parameter(negative="")] = None,
+    by: Several = None,
     confidence: float = 0.95,
     json: Path | None = None,
     scheduler: str | None = None,
@@ -58,7 +56,7 @@ def rates(
         Count the files on the Dask cluster at this address, such as tcp://127.0.0.1:8786. Its workers must see them
         at the same paths. Needs the dask extra.
     """
-    keep_inputs(sources, [json])
+    check_outputs(json, inputs=[*sources, filters.names if filters else None])
     if by is None:
         available = records.available_columns(sources)
         by = ["applicant_race" if "group" not in available and "applicant_race" in available else "group"]
@@ -71,10 +69,7 @@ def rates(
     result |= {"confidence": confidence, "synthetic": records.is_synthetic(sources)}
     if json:
         save_json(result, json)
-    if result["synthetic"]:
-        print("Synthetic data: these are not real applicants or lenders.\n")
-    if "steps" in result:
-        print(text_table(result["steps"].with_columns(pl.col("note").fill_null(""))), end="\n\n")
+    print_origin(synthetic=result["synthetic"], steps=result.get("steps"))
     print(text_table(result["rates"], dict.fromkeys(("rate", "low", "high"), ".1%")))
 
 # %% ../nbs/82_command_data.ipynb #0201b21a

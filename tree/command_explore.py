@@ -11,11 +11,10 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from .command_metrics import JSON_VERSION, read_columns
+from .command_metrics import read_columns
 from .errors import InputError
 from .explorer import ThresholdExplorer
-from .files import keep_inputs
-from .terminal import printable, save_json, save_plot
+from .terminal import check_outputs, printable, save_json, save_plot
 
 # %% ../nbs/86_command_explore.ipynb #9fef2db6
 def _read_applicants(file: Path, columns: dict[str, str | None]) -> tuple[dict[str, Any], list[str]]:
@@ -86,7 +85,7 @@ def explore(
     plot
         Also draw profit against tolerance to this image.
     """
-    keep_inputs([file], [output, json, plot])
+    check_outputs(output, json, inputs=[file], plots=[plot])
     if file is None and (score, repaid, group, weights, positive) != ("score", "repaid", None, None, None):
         raise InputError("columns were named, but no file was given")
     columns = {"score": score, "repaid": repaid, "groups": group, "weights": weights}
@@ -109,7 +108,7 @@ def explore(
         ]
         settings = {"gain": gain, "loss": loss, "tolerance": terms.tolerance, "objective": objective}
         tables = {"strategies": comparison.table, "by_group": comparison.by_group, "tolerance_curve": curve.table}
-        save_json({"version": JSON_VERSION, **settings, **tables, "cutoffs": lotteries, "notes": notes}, json)
+        save_json({**settings, **tables, "cutoffs": lotteries, "notes": notes}, json)
     for line in about if file else ["The applicants are synthetic."]:
         print(printable(line), end="\n\n")
     print(comparison)

@@ -13,11 +13,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import polars as pl
 from cyclopts import Parameter
 
-from .command_metrics import JSON_VERSION, class_json, read_columns
+from .command_metrics import class_json, read_columns
 from .errors import InputError
-from .files import keep_inputs
 from .intervals import critical_value
-from .terminal import printable, save_json, save_plot
+from .terminal import check_outputs, printable, save_json, save_plot
 
 if TYPE_CHECKING:
     from tree.text_audit import TextAudit
@@ -118,7 +117,7 @@ def text(
         raise InputError("--goal is a share, such as 0.8")
     if text == target:
         raise InputError("--text and --target must name different columns")
-    keep_inputs([file, test, model], [output, json, plot])
+    check_outputs(output, json, inputs=[file, test, model], plots=[plot])
     notes: list[str] = []
 
     def read(path: Path, *more: str | None) -> pl.DataFrame:
@@ -157,7 +156,7 @@ def text(
     if output:
         models[-1].save(output)
     if json:
-        about = {"version": JSON_VERSION, "notes": notes, "goal": goal, "goal_met": met, "models": audit.overall}
+        about = {"notes": notes, "goal": goal, "goal_met": met, "models": audit.overall}
         save_json(about | _audit_json(audit), json)
     if plot:
         save_plot(audit.plot(), plot)

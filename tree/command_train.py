@@ -16,15 +16,14 @@ from cyclopts import Parameter
 from .blocks import count
 from .errors import InputError, unknown
 from .features import telling_gaps
-from .files import keep_inputs
 from .inputs import as_flat
 from .lessons import Lesson, favourable_label, hmda_lesson, table_lesson
-from .options import Filters
+from .options import Filters, Flag, Names
 from .output import replacing
 from .predictors import Node
 from .records import is_hmda
 from .storage import save_tree
-from .terminal import printable, save_json, save_plot, text_table
+from .terminal import check_outputs, printable, save_json, save_plot, text_table
 from .wording import protected_fields
 
 # %% ../nbs/83_command_train.ipynb #6c9a0873
@@ -57,33 +56,17 @@ def _cautions(root: Node, lesson: Lesson) -> list[str]:
         notes.append("To audit this tree, train it with --favourable LABEL: the label that is good for the applicant.")
     return notes
 
-
-def _check_outputs(file: Path, model: Path | None, plot: Path | None, *others: Path | None) -> None:
-    """Find out before training, not after, that a result has nowhere to go."""
-    given = [path.expanduser().resolve() for path in (model, plot, *others) if path]
-    keep_inputs([file], given)
-    if lost := [path for path in given if not path.parent.is_dir()]:
-        raise InputError(f"cannot write {lost[0]}: its folder does not exist")
-    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf", ".jpg", ".jpeg"):
-        raise InputError(f"cannot draw to {plot.name}: end its name in .png, .svg, .pdf or .jpg")
-    if model and model.suffix.lower() == ".csv":
-        raise InputError(f"four columns cannot hold a trained tree: save it as {model.with_suffix('.json').name}")
-
 # %% ../nbs/83_command_train.ipynb #029f0a91
-_Names = Annotated[list[str] | None, Parameter(negative="", consume_multiple=True)]
-_Flag = Annotated[bool, Parameter(negative="")]
-
-
 def train(
     file: Path,
     *,
     target: str | None = None,
     favourable: Annotated[str | None, Parameter(alias="--favorable", allow_leading_hyphen=True)] = None,
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
-    features: _Names = None,
-    drop: _Names = None,
-    categorical: _Names = None,
-    protected: _Names = None,
+    features: Names = None,
+    drop: Names = None,
+    categorical: Names = None,
+    protected: Names = None,
     max_depth: int = 4,
     min_samples_split: int = 2,
     min_samples_leaf: int = 1,
@@ -94,8 +77,8 @@ def train(
     seed: int = 0,
     confidence: float = 0.95,
     units: Literal["dollars", "thousands"] | None = None,
-    with_protected: _Flag = False,
-    plain_table: _Flag = False,
+    with_protected: Flag = False,
+    plain_table: Flag = False,
     plot: Path | None = None,
     dot: Path | None = None,
     json: Path | None = None,
@@ -159,7 +142,9 @@ def train(
     from tree.evaluation import evaluate
     from tree.pruning import without_idle_splits
 
-    _check_outputs(file, output, plot, dot, json)
+    check_outputs(output, dot, json, inputs=[file, filters.names if filters else None], plots=[plot])
+    if output and output.suffix.lower() == ".csv":
+        raise InputError(f"four columns cannot hold a trained tree: save it as {output.with_suffix('.json').name}")
     if not plain_table and is_hmda(file):
         lesson = hmda_lesson(file, target, features or [], with_protected, filters)
     elif filters is not None and filters != Filters():
@@ -204,7 +189,7 @@ def train(
     if json:
         measures = ("n", "accuracy", "baseline", "positive", "precision", "recall", "specificity", "f1")
         held_out = scores and {name: getattr(scores, name) for name in (*measures, "by_class", "confusion")}
-        about = {"version": 1, "target": y.name, "rows": trained_on, "nodes": root.node_count()}
+        about = {"target": y.name, "rows": trained_on, "nodes": root.node_count()}
         save_json(about | {"held_out": held_out, "importances": ranking, "notes": notes}, json)
     if output:
         save_tree(root, output)

@@ -63,10 +63,11 @@ def _limit(n: Floats, confidence: float) -> Floats:
 
 def _descend(newton: Callable[[Floats], Floats], force: Floats) -> Floats:
     """Take Newton's steps from above until they no longer matter. A step that is NaN leaves its force as it was."""
-    while True:
-        last, force = force, np.fmin(force, newton(force))
-        if not (force < last * (1 - 1e-6)).any():  # The error left is about the square of the last step
-            return force
+    moving = np.ones(force.shape, bool)  # Each stops by itself, so that no interval depends on those beside it
+    while moving.any():
+        last, force = force, np.where(moving, np.fmin(force, newton(force)), force)
+        moving = force < last * (1 - 1e-6)  # The error left is about the square of the last step
+    return force
 
 # %% ../nbs/000l_intervals.ipynb #813c3fab
 def difference_interval(
