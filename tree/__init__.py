@@ -63,7 +63,7 @@ _PUBLIC = {
     "records": "available_columns hmda_batches read_hmda",
     "regions": "bias_regions",
     "report": "audit",
-    "sensitivity": "robustness unseen_factor",
+    "sensitivity": "plot_robustness robustness unseen_factor",
     "sample": "sample_hmda write_sample",
     "scan": "scan_lenders",
     "simulated": "simulated_applicants",
@@ -135,6 +135,7 @@ if TYPE_CHECKING:
     from tree.records import read_hmda
     from tree.regions import bias_regions as bias_regions
     from tree.report import audit as audit
+    from tree.sensitivity import plot_robustness as plot_robustness
     from tree.sensitivity import robustness as robustness
     from tree.sensitivity import unseen_factor as unseen_factor
     from tree.sample import sample_hmda as sample_hmda

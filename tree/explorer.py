@@ -61,8 +61,9 @@ class ThresholdExplorer:
 
     def __init__(
         self,
+        data: Any = None,  # This and the next nine are as in `choose_thresholds`
         *,
-        score: Any = None,  # This and the next eight are as in `choose_thresholds`
+        score: Any = None,
         repaid: Any = None,
         groups: Any = None,
         gain: float = 300,
@@ -75,11 +76,11 @@ class ThresholdExplorer:
         notes: Sequence[str] = (),  # Sentences about the data, shown at the foot
     ) -> None:
         people = {"score": score, "repaid": repaid, "groups": groups}
-        if all(column is None for column in people.values()):
+        if all(column is None for column in (data, *people.values())):
             people = _example("blue-orange")
         elif score is None or repaid is None:
             raise InputError("give both `score` and `repaid`, or no data at all for the built-in example")
-        book = count_scores(**people, weights=weights, positive=positive)
+        book = count_scores(data, **people, weights=weights, positive=positive)
         if len(book.tallies) > MOST_GROUPS:
             raise InputError(
                 f"the explorer draws at most {MOST_GROUPS} groups, and there are {len(book.tallies):,}: "

@@ -16,7 +16,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from .errors import InputError, unknown
-from .reference import spellings
+from .reference import refuse_respellings, spellings
 
 # %% ../nbs/22_labels.ipynb #a3374a01
 NEGATIVE, POSITIVE, UNKNOWN = 0, 1, 2
@@ -40,8 +40,7 @@ def holds_scores(labels: Collection[Any]) -> bool:
 
 
 def _positive(labels: set[Any], positive: Any) -> Any:
-    if len({label.strip().lower() if isinstance(label, str) else label for label in labels}) < len(labels):
-        raise InputError(f"the labels {shown(labels)} differ only in case or spacing: spell them one way")
+    refuse_respellings(sorted(labels, key=str), "labels")
     if positive is None:
         if labels <= {0, 1} or labels <= {-1, 1}:
             return 1

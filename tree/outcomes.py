@@ -30,6 +30,7 @@ def withdrawal_gaps(
     *,
     reference: Any = None,
     controls: Sequence[str] | None = None,  # None for those known when the application is made; [] for none
+    confidence: float = 0.95,
 ) -> pl.DataFrame:  # A row per outcome and group, as from `adjusted_gaps`, with `count` in place of `denied`
     """How much more often each group's applications are withdrawn or closed as incomplete, within lenders."""
     available = available_columns(source)
@@ -39,7 +40,8 @@ def withdrawal_gaps(
     rows = read_rows(source, [by, *names, *within], actions=range(1, 6))
     tables = []
     for outcome, action in UNDECIDED.items():
-        gaps = outcome_gaps(rows, pl.col("action") == action, by, reference=reference, controls=names, within=within)
+        lapsed = pl.col("action") == action
+        gaps = outcome_gaps(rows, lapsed, by, reference=reference, controls=names, within=within, confidence=confidence)
         status = pl.col("status").replace({"no denials": f"none {outcome}", "no approvals": f"all {outcome}"})
         tables.append(gaps.with_columns(status).select(pl.lit(outcome).alias("outcome"), pl.all()))
     return pl.concat(tables).rename({"denied": "count", "reference_denied": "reference_count"})
@@ -51,7 +53,7 @@ NO_REASON = "None given"
 
 
 def denial_reasons(
-    source: Source, by: str = "group"
+    source: Source, by: str = "group", *, confidence: float = 0.95
 ) -> pl.DataFrame:  # A row per group and reason: denied, cited, share, low, high
     """The share of each group's denials that cite each reason, in any place on the list."""
     slots = [name for name in REASON_COLUMNS if name in available_columns(source)]
@@ -65,5 +67,5 @@ def denial_reasons(
     table = table.select(by, "reason", pl.col("denied", "cited").cast(pl.Int64)).sort(
         by, nulls_last=True, maintain_order=True
     )
-    low, high = wilson(table["cited"], table["denied"])
+    low, high = wilson(table["cited"], table["denied"], confidence=confidence)
     return table.with_columns(share=pl.col("cited") / pl.col("denied"), low=low, high=high)

@@ -21,6 +21,7 @@ from .output import StrPath
 from .records import Source, available_columns, read_hmda
 from .reference import reference_for
 from .tables import write_csv
+from .terminal import text_table
 
 # %% ../nbs/49a_pairs.ipynb #b2580781
 SAME = (
@@ -91,7 +92,7 @@ def _matches(placed: pl.DataFrame, factors: list[str], nearest: int, most_tried:
     return found.drop("query").sort("pool", "row", "rank")
 
 # %% ../nbs/49a_pairs.ipynb #91dc71da
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class MatchedPairs:
     """Pairs for file review, and their counts."""
 
@@ -102,6 +103,9 @@ class MatchedPairs:
     def to_csv(self, path: StrPath) -> None:
         """Write the pairs for a spreadsheet."""
         write_csv(self.pairs, path)
+
+    def __repr__(self) -> str:
+        return text_table(self.summary, {"share": ".1%"})
 
     def _repr_html_(self) -> str:
         return self.summary._repr_html_()

@@ -16,11 +16,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from .counts import column_in
 from .errors import InputError
 from .frames import as_columns
 from .groups import is_known
 from .intervals import Floats
 from .labels import POSITIVE, holds_scores, positive_labels, shown, sides
+from .reference import refuse_respellings
 from .tallies import Tally, tally
 
 # %% ../nbs/30_score_book.ipynb #c3212976
@@ -101,6 +103,7 @@ def _did_repay(column: pl.Series, positive: object) -> NDArray[np.bool_]:
 
 # %% ../nbs/30_score_book.ipynb #c3755a84
 def count_scores(
+    data: Any = None,  # A table, if the other arguments name its columns
     *,
     score: Any,  # Higher means more likely to repay
     repaid: Any,  # True or 1 for a repaid loan
@@ -109,7 +112,8 @@ def count_scores(
     positive: object = None,  # The label of a repaid loan, if it is not True or 1
 ) -> ScoreBook:
     """Tally each group's applicants at every cut-off."""
-    table = as_columns(["groups"], score=score, repaid=repaid, groups=groups, weights=weights)
+    given = {"score": score, "repaid": repaid, "groups": groups, "weights": weights}
+    table = as_columns(["groups"], **{name: column_in(data, column) for name, column in given.items()})
     if table.is_empty():
         raise InputError("there are no applicants")
     scores, did_repay = as_numbers(table["score"]), _did_repay(table["repaid"], positive)
@@ -117,6 +121,7 @@ def count_scores(
     if people is not None and not (people.min() >= 0 and 0 < people.sum() < math.inf):
         raise InputError("weights must be 0 or more, and not all 0")
     members = {EVERYONE: np.arange(len(table))} if groups is None else group_rows(table["groups"])
+    refuse_respellings(members, "groups")
     tallies: dict[Hashable, Tally] = {}
     for label, rows in members.items():
         counted = rows if people is None else rows[people[rows] > 0]

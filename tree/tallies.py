@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .errors import InputError
 from .intervals import Floats
+from .scores import sums_by_score
 
 # %% ../nbs/29_tallies.ipynb #f68b9a22
 @dataclass(frozen=True, eq=False)
@@ -33,13 +34,10 @@ class Tally:
 
 def tally(score: Floats, *, repaid: Floats, defaulted: Floats) -> Tally:
     """Add up, from the highest score down, how many people repay and default in each row."""
-    order = np.argsort(-score)
-    cutoffs, repayers, defaulters = columns = np.zeros((3, len(score) + 1))
-    cutoffs[0], cutoffs[1:] = np.inf, score[order]
-    np.cumsum(repaid[order], out=repayers[1:])
-    np.cumsum(defaulted[order], out=defaulters[1:])
-    last_of_ties = np.append(cutoffs[1:] != cutoffs[:-1], True)
-    return Tally(*(columns if last_of_ties.all() else columns.compress(last_of_ties, axis=1)))
+    distinct, people = sums_by_score(score, np.array([repaid, defaulted]))
+    approved = np.zeros((2, len(distinct) + 1))
+    np.cumsum(people[:, ::-1], axis=1, out=approved[:, 1:])
+    return Tally(np.append(np.inf, distinct[::-1]), *approved)
 
 # %% ../nbs/29_tallies.ipynb #49e11bb0
 @dataclass(frozen=True)

@@ -177,6 +177,7 @@ def optimise(book: ScoreBook, strategy: str, terms: Terms) -> Thresholds:
 
 # %% ../nbs/35_thresholds.ipynb #651d1e2d
 def choose_thresholds(
+    data: Any = None,  # A table, if the other arguments name its columns
     *,
     score: Any,  # Approve at or above the cut-off
     repaid: Any,  # True or 1 for a repaid loan
@@ -191,5 +192,5 @@ def choose_thresholds(
 ) -> Thresholds:
     """The best cut-offs that a strategy allows. Of equally good ones, the lowest."""
     terms = Terms(Stakes(gain, loss), tolerance, objective)
-    book = count_scores(score=score, repaid=repaid, groups=groups, weights=weights, positive=positive)
+    book = count_scores(data, score=score, repaid=repaid, groups=groups, weights=weights, positive=positive)
     return optimise(book, strategy, terms)

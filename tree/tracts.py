@@ -54,6 +54,7 @@ def redlining(
     *,
     by_market: bool = False,  # A row for each of a lender's markets
     above: float = 50,  # A minority tract has more than this percentage of minority residents
+    confidence: float = 0.95,
 ) -> pl.DataFrame:  # The largest shortfall first
     """Each lender's share of applications in majority-minority tracts, beside its peers' share."""
     if not 1 <= above < 100:
@@ -70,7 +71,11 @@ def redlining(
     own, worth = pl.when(enough).then("compared"), pl.when(enough).then("worth")
     count = pl.when(enough).then("compared_minority")
     samples = totals.select(count, own, worth * pl.col("peer_share"), worth.alias("size")).to_numpy().astype(float).T
-    ends = [*wilson(totals["minority"], totals["located"]), *difference_interval(*samples), *ratio_interval(*samples)]
+    ends = [
+        *wilson(totals["minority"], totals["located"], confidence=confidence),
+        *difference_interval(*samples, confidence=confidence),
+        *ratio_interval(*samples, confidence=confidence),
+    ]
     low, high, points_low, points_high, ratio_low, ratio_high = (pl.Series(end, nan_to_null=True) for end in ends)
     table = totals.drop("worth").with_columns(
         share=pl.col("minority") / pl.col("located"),

@@ -188,6 +188,7 @@ def compare_book(book: ScoreBook, terms: Terms) -> Comparison:
 
 
 def compare_strategies(
+    data: Any = None,
     *,
     score: Any,
     repaid: Any,
@@ -202,5 +203,5 @@ def compare_strategies(
     """Run `choose_thresholds` under every strategy, sorting the scores only once."""
     terms = Terms(Stakes(gain, loss), tolerance, objective)
     return compare_book(
-        count_scores(score=score, repaid=repaid, groups=groups, weights=weights, positive=positive), terms
+        count_scores(data, score=score, repaid=repaid, groups=groups, weights=weights, positive=positive), terms
     )
