@@ -21,7 +21,7 @@ def as_png(figure) -> int:
 
 def plotted(model, size) -> Figure:
     figure = Figure(figsize=size)
-    plot_tree(model, feature_names=model.feature_names_in_, filled=True, fontsize=8.5, ax=figure.add_subplot())
+    plot_tree(model, feature_names=model.feature_names_in_, filled=True, fontsize=8, ax=figure.add_subplot())
     return figure
 
 

@@ -1,8 +1,11 @@
 """The model audit on public data, and through the command."""
 
 import json
+from functools import partial
+from itertools import product
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from sklearn.tree import DecisionTreeClassifier
@@ -11,7 +14,9 @@ from tree.alternatives import find_alternatives
 from tree.approvals import approval_rates
 from tree.bias import bias_test
 from tree.classifier import TreeClassifier
+from tree.drawing import draw_tree, to_dot
 from tree.errors import InputError
+from tree.explanation import explain
 from tree.flips import flip_test, founding_shares
 from tree.importing import from_sklearn
 from tree.loans import Bank, Loan
@@ -20,6 +25,7 @@ from tree.proxies import find_proxies
 from tree.reader import ZippedCSVReader
 from tree.records import read_hmda
 from tree.regions import bias_regions
+from tree.splits import Legend
 from tree.storage import load_tree, save_tree
 from tree.tables import read_table
 
@@ -142,6 +148,91 @@ def test_an_imported_tree_has_the_regions_that_its_flips_show(salaries):
     assert flips.affected > 0
 
 
+def learnt(kind, table, approved):
+    """A tree of this kind, and the `predict` of the model that it came from."""
+    learner = TreeClassifier(max_depth=4, favourable=1) if kind == "ours" else DecisionTreeClassifier(max_depth=4)
+    learner.fit(table, approved)
+    return learner.root_ if kind == "ours" else from_sklearn(learner, favourable=1), learner.predict
+
+
+@pytest.mark.parametrize(("kind", "dummies"), [("ours", False), ("ours", True), ("imported", True)])
+@pytest.mark.parametrize("name", ["race", "segment"])
+def test_saved_trees_have_the_regions_that_enumeration_finds(kind, dummies, name, tmp_path):
+    races, incomes = ["White", "Black", "Asian"], [0.1, 0.2, 0.3, 2.0**24, 2.0**24 + 2, np.nan]
+    world = pd.DataFrame(product(incomes, ["buy", "mend", "let"], races), columns=["score", "use", name])
+    world, random, verdicts = pd.get_dummies(world) if dummies else world, np.random.default_rng(0), set()
+    for size in [4, 8, 40, 100] * 2:
+        tree, predict = learnt(kind, world.sample(size, replace=True, random_state=random), np.arange(size) % 2)
+        save_tree(tree, tmp_path / "tree.json")
+        answers = predict(world).reshape(-1, len(races))
+        matters = np.repeat(np.ptp(answers, axis=1), len(races))
+        regions = bias_regions(load_tree(tmp_path / "tree.json"), "race")
+        assert (sum(region.contains(world) for region in regions) == matters).all()
+        for pair in (region.pair for region in regions):
+            assert [tree.predict(applicant) for applicant in pair] == [True, False]
+            assert all(sum(one.get(f"{name}_{race}") or 0 for race in races) <= 1 for one in pair)
+        verdicts.add(bool(regions))
+    assert True in verdicts
+
+
+@pytest.mark.parametrize("kind", ["ours", "imported"])
+def test_dummies_that_training_saw_together_are_not_taken_for_alternatives(kind):
+    table = pd.DataFrame(list(product([False, True], repeat=2)) * 5, columns=["race_Black", "race_Hispanic"])
+    tree, _ = learnt(kind, table, 1 - table.all(axis=1))
+    assert bias_regions(tree, "race")[0].pair[1] == {"race_Black": 1, "race_Hispanic": 1}
+
+
+def test_every_real_applicant_is_someone_whom_the_proof_considers(data):
+    columns, legend = ["group", "race", "applicant_race", "sex", "applicant_sex"], Legend(favourable=True)
+    for path in ("hmda/browser_2021_ca_ny.zip", "course/loans.zip"):
+        records = read_hmda(data / path, columns)
+        for field, names in (("race", columns[:3]), ("sex", columns[3:])):
+            for applicant in records.select(names).unique().drop_nulls().rows():
+                tree, approve = (Node("class", answer, legend=legend) for answer in (0, 1))
+                for name, label in zip(names, applicant, strict=True):
+                    tree = Node(name, None, tree, approve, categories=[label], legend=legend)
+                assert bias_regions(tree, field), applicant
+
+
+def test_race_is_found_in_the_ethnicity_column_of_compas(data):
+    compas = read_table(data / "fairness/compas.csv")
+    model = TreeClassifier(max_depth=2, favourable=True).fit(compas[["ethnicity"]], compas["ethnicity"] == "Caucasian")
+    assert bias_regions(model, "race")[0].approved == ("Caucasian",)
+
+
+def test_a_saved_tree_remembers_the_labels_that_it_never_asks_about(tmp_path):
+    table = pl.DataFrame({"kind": ["White", "Black"] * 10})
+    model = TreeClassifier(favourable=True).fit(table, table["kind"] == "White")
+    save_tree(model, tmp_path / "tree.json")
+    loaded = load_tree(tmp_path / "tree.json")
+    assert loaded == model.root_
+    assert loaded.legend.labels == {"kind": ("Black", "White")}
+    (region,) = bias_regions(loaded, "race")
+    assert {applicant["kind"] for applicant in region.pair} == {"White", "Black"}
+
+
+@pytest.mark.parametrize(
+    "tool", [to_dot, draw_tree, partial(explain, applicant={}), partial(bias_regions, field="sex")]
+)
+def test_tree_tools_point_a_scikit_learn_model_to_the_importer(tool):
+    with pytest.raises(InputError, match="from_sklearn"):
+        tool(DecisionTreeClassifier().fit([[0], [1]], [0, 1]))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_model_fitted_on_an_array_is_audited_by_race_unless_told_otherwise():
+    table = pd.DataFrame({"income": np.arange(400) // 2, "debt": 1.0, "race": ["White", "Black"] * 200})
+    table["income"] += 100 * (table["race"] == "White")
+    learner = DecisionTreeClassifier().fit(table[["income", "debt"]].to_numpy(), table["income"] >= 150)
+    options = {"favourable": True, "reads": ["income", "debt"]}
+    assert approval_rates(learner, table, **options).select("race", "rate").rows() == [("White", 0.75), ("Black", 0.25)]
+    assert find_proxies(learner, table, **options).flagged == ["income"]
+    found = find_alternatives(learner, table.assign(repaid=np.arange(400) % 3 > 0), outcome="repaid", **options)
+    assert found.by_group["group"].unique().to_list() == ["Black"]
+    with pytest.raises(InputError, match="reads="):
+        approval_rates(learner, table, favourable=True)
+
+
 def test_a_tree_taught_denials_is_not_read_upside_down(records):
     decided = records.filter(pl.col("action") <= 3)
     fields, denied = decided.select("income", "group"), decided["action"] == 3
@@ -172,6 +263,7 @@ def test_salaries_have_a_fairer_tree_at_little_cost(salaries):
     before, after = found.frontier.row(0, named=True), found.frontier.filter("recommended").row(0, named=True)
     assert after["impact_ratio"] == pytest.approx(approved[female].mean() / approved[~female].mean())
     assert after["accuracy"] == pytest.approx((approved == (unseen["Target"] == ">50K").to_numpy()).mean())
+    assert ("but age" in found.verdict) == ("Age" in [node.field for node, _ in found.best.walk()])
     assert after["impact_ratio"] > before["impact_ratio"] + 0.25
     assert after["accuracy"] > before["accuracy"] - 0.015
     assert abs(after["approval_rate"] - before["approval_rate"]) < 0.03
@@ -185,6 +277,19 @@ def test_check_tells_a_pass_from_a_finding_from_bad_input(data, fairtree, tmp_pa
     assert (tmp_path / "regions.png").read_bytes().startswith(b"\x89PNG")
     (tmp_path / "cycle.csv").write_text("field,threshold,left,right\nWhite,0.5,0,0\n")
     assert fairtree("check", "cycle.csv").returncode == 2
+
+
+def test_check_is_told_what_a_coded_column_holds(fairtree, tmp_path):
+    table = pl.DataFrame({"demo": [1, 2] * 10})
+    save_tree(TreeClassifier(favourable=True).fit(table, table["demo"] == 1), tmp_path / "model.json")
+    untold = fairtree("check", "model.json")
+    assert (untold.returncode, "not stated by demo" in untold.stdout, "--protected" in untold.stderr) == (0, True, True)
+    told = fairtree("check", "model.json", "--protected", "demo=race")
+    assert (told.returncode, "FAIL race" in told.stdout, "PASS sex" in told.stdout) == (1, True, True)
+    assert "FAIL demo" in fairtree("check", "model.json", "--protected", "demo").stdout
+    cleared = fairtree("check", "model.json", "--protected", "demo=none")
+    assert (cleared.returncode, "provided" in cleared.stdout, cleared.stderr) == (0, False, "")
+    assert fairtree("check", "model.json", "--protected", "demos").returncode == 2
 
 
 def test_alternatives_saves_trees_for_any_table(data, fairtree, salaries, tmp_path):

@@ -14,23 +14,25 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from .approvals import usual_column
 from .candidates import mended_trees, new_trees, shortlisted
 from .errors import InputError
 from .evaluation import held_out_rows
 from .frontier import CURRENT, Alternatives, score
-from .inputs import typical_size
+from .inputs import as_flat, typical_size
 from .intervals import critical_value
 from .predict import approves
 from .predictors import Node
 from .priced_trees import Ints
 from .problem import choose_features, good_outcomes, sort_into_kinds
+from .protected import tree_traits
 from .search import Terms
 from .splits import MONEY_FIELDS, Legend
 from .subject import Subject, examine, is_canonical
 
 # %% ../nbs/57_alternatives.ipynb #6458a5fa
 def _verdict(
-    table: pl.DataFrame, chosen: str | None, allowed: float, *, profit: bool, confidence: float
+    table: pl.DataFrame, chosen: str | None, allowed: float, *, profit: bool, reads_age: bool, confidence: float
 ) -> tuple[str | None, str]:
     current = table.row(0, named=True)
     lowest = (
@@ -51,9 +53,9 @@ def _verdict(
         f"{row[name] * (1 if profit else 100):+,.{1 + profit}f}" for name in ("change", "change_low", "change_high")
     )
     return chosen, (
-        f"Tree {chosen} reads no protected field and raises the lowest impact ratio from {lowest} to "
-        f"{row['impact_ratio']:.2f} ({100 * confidence:g}% interval {row['ratio_low']:.2f} to {row['ratio_high']:.2f}) "
-        f"on held-out applicants. "
+        f"Tree {chosen} reads no protected field{' but age' * reads_age} and raises the lowest impact ratio "
+        f"from {lowest} to {row['impact_ratio']:.2f} ({100 * confidence:g}% interval "
+        f"{row['ratio_low']:.2f} to {row['ratio_high']:.2f}) on held-out applicants. "
         f"It changes {f'profit per applicant by {change}' if profit else f'accuracy by {change} points'} "
         f"({low} to {high}), and approves {row['approval_rate']:.1%} against {current['approval_rate']:.1%}."
     )
@@ -101,7 +103,7 @@ def _hold_out(kind: Ints, share: float, seed: int) -> tuple[Ints, Ints]:
 def find_alternatives(
     model: Any,  # The model in use: a tree, a fitted estimator or a function
     data: Any = None,
-    by: str | Sequence[str] = "group",  # One protected column, or several at once
+    by: str | Sequence[str] | None = None,  # One protected column, or several. By default `group`, or else race
     *,
     outcome: str | None = None,  # The column to predict; on HMDA data, the lender's decision
     positive: Any = None,  # The outcome that deserves approval; by default a trained model's favourable label
@@ -119,7 +121,8 @@ def find_alternatives(
     **options: Any,  # For `examine`, such as `favourable`
 ) -> Alternatives:
     """The frontier of accuracy or profit against impact ratio, among trees that read no protected field."""
-    subject, by = examine(model, data, **options), [by] if isinstance(by, str) else list(by)
+    subject = examine(model, data, **options)
+    by = [by] if isinstance(by, str) else list(by or [usual_column(subject.rows)])
     tree, profit = subject.tree, gain is not None
     depth = min(max(_depth(tree), 3), 6) if max_depth is None and tree else 5 if max_depth is None else max_depth
     _check(rate_tolerance, max_cost, test_size, depth, (gain, loss))
@@ -163,9 +166,9 @@ def find_alternatives(
     }
     table, by_group = score(decisions, kind[kept], terms, comparisons, profit=profit, confidence=confidence, seed=seed)
     chosen = None if choice is None else ascii_uppercase[choice]
-    recommended, verdict = _verdict(
-        table, chosen, max_cost * float(np.abs(terms.worth).mean()), profit=profit, confidence=confidence
-    )
+    allowed = max_cost * float(np.abs(terms.worth).mean())
+    reads_age = chosen is not None and "age" in tree_traits(as_flat(trees[chosen])).values()
+    recommended, verdict = _verdict(table, chosen, allowed, profit=profit, reads_age=reads_age, confidence=confidence)
     shapes = [
         (_depth(each), (each.node_count() + 1) // 2) if each else (None, None) for each in (tree, *trees.values())
     ]

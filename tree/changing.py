@@ -22,7 +22,7 @@ from tree.protected import (
     is_flag,
     related_columns,
     trait_of,
-    trait_of_labels,
+    trait_of_column,
     values_of,
 )
 
@@ -116,7 +116,7 @@ def restatements(own: pl.Series, others: pl.DataFrame) -> list[str]:
 
     def restates(column: pl.Series) -> bool:
         start = column.head(2_000)  # Enough to rule out nearly every column
-        if trait and column.dtype in (pl.String, pl.Categorical, pl.Enum) and trait_of_labels(start.unique()) == trait:
+        if trait and trait_of_column(column) == trait:
             return True
         return follows(start) and follows(column) and 10 <= min(column.unique_counts()) < len(column)
 

@@ -15,10 +15,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .derived import HISPANIC
+from .derived import GROUPS, HISPANIC
 from .errors import InputError
 from .flat import LEAF, NO_ROUTE, FlatTree
-from .variables import Meanings, Variable
+from .loan_terms import APPLICANT_COLUMNS
+from .variables import Meanings, Variable, sends_left
 
 # %% ../nbs/52a_diagram.ipynb #3cdcf598
 Box = tuple[int, ...]  # A set of atoms for each variable, and last a set of identities
@@ -56,8 +57,9 @@ def as_flags(atoms: int, size: int) -> NDArray[np.bool_]:
 # %% ../nbs/52a_diagram.ipynb #a4253a55
 def _contradicts(named: dict[str, object], unnamed: dict[str, tuple[object, ...]]) -> bool:
     """Whether labels that are held, and labels that are known not to be, break one of HMDA's rules."""
-    race, group, own = named.get("race"), named.get("group"), named.get("applicant_race")
-    derived = race or (None if group == HISPANIC else group)
+    # A label that is not HMDA's follows none of its rules.
+    race, group = (named[name] if named.get(name) in GROUPS else None for name in ("race", "group"))
+    own, derived = named.get("applicant_race"), race or (None if group == HISPANIC else group)
     single = ("White", "Asian", "Black or African American")
     return (
         (group not in (None, HISPANIC) and (race not in (None, group) or group in unnamed.get("race", ())))
@@ -69,16 +71,19 @@ def _contradicts(named: dict[str, object], unnamed: dict[str, tuple[object, ...]
     )
 
 
-def identities_of(protected: Sequence[Variable]) -> list[tuple[int, ...]]:
+def identities_of(protected: Sequence[Variable], *, speaks_loan: bool) -> list[tuple[int, ...]]:
     """Every consistent choice of one atom from each protected variable."""
     choices = [np.flatnonzero(as_flags(variable.everything, variable.missing)).tolist() for variable in protected]
     if prod(map(len, choices)) > MOST_IDENTITIES:
         raise InputError(f"the tree tells apart more than {MOST_IDENTITIES:,} values of {protected[0].name}")
 
+    # A Loan's race and sex are the applicant's own, and not the derived ones.
+    names = [APPLICANT_COLUMNS.get(v.name, v.name) if speaks_loan else v.name for v in protected]
+
     def possible(atoms: tuple[int, ...]) -> bool:
-        held = [(variable, atom) for variable, atom in zip(protected, atoms, strict=True) if variable.cuts is None]
-        named = {variable.name: variable.labels[atom] for variable, atom in held if atom < len(variable.labels)}
-        return not _contradicts(named, {v.name: v.labels for v, atom in held if atom == len(v.labels)})
+        held = [(name, v.labels, atom) for name, v, atom in zip(names, protected, atoms, strict=True) if v.cuts is None]
+        named = {name: labels[atom] for name, labels, atom in held if atom < len(labels)}
+        return not _contradicts(named, {name: labels for name, labels, atom in held if atom == len(labels)})
 
     return [atoms for atoms in product(*choices) if possible(atoms)]
 
@@ -86,24 +91,24 @@ def identities_of(protected: Sequence[Variable]) -> list[tuple[int, ...]]:
 def _questions(
     flat: FlatTree, node: int, meant: Meanings, variables: list[Variable], at: dict[str, int]
 ) -> tuple[list[Question], bool]:
-    """A split as questions, and whether a yes to any of them goes left. Having a dummy's label goes right."""
+    """A split as questions, and whether a yes to any of them goes left. Of a dummy, we ask if it is set."""
     field, threshold = flat.fields[flat.feature[node]], float(flat.threshold[node])
     names, label = meant[field]
-    questions = []
+    questions, yes_is_left = [], label is None or sends_left(flat, node, 1)
     for name in names:
         variable = variables[at[name]]
         missing = 1 << variable.missing
         if label is not None:
-            left = missing - 1 if threshold < 0 else 0 if threshold >= 1 else 1 << variable.labels.index(label)
+            left = missing - 1 if sends_left(flat, node, 0) == yes_is_left else 1 << variable.labels.index(label)
         elif threshold == threshold:  # noqa: PLR0124
             left = variable.up_to(threshold)
         else:
             left = as_set([variable.labels.index(flat.labels[field][code]) for code in flat.members(node)])
         route = int(flat.missing_left[node])
-        route = route if label is None or route == NO_ROUTE else 1 - route
+        route = route if yes_is_left or route == NO_ROUTE else 1 - route
         right = (missing - 1) & ~left
         questions.append(Question(at[name], left | missing * (route == 1), right | missing * (route == 0)))
-    return questions, label is None
+    return questions, yes_is_left
 
 
 class Diagram:
@@ -111,7 +116,7 @@ class Diagram:
 
     def __init__(self, flat: FlatTree, meant: Meanings, variables: list[Variable], protected: list[int]) -> None:
         self.flat, self.variables, self.protected = flat, variables, protected
-        self.identities = identities_of([variables[index] for index in protected])
+        self.identities = identities_of([variables[index] for index in protected], speaks_loan=flat.legend.speaks_loan)
         self.everyone: Box = (*(variable.everything for variable in variables), (1 << len(self.identities)) - 1)
         at = {variable.name: index for index, variable in enumerate(variables)}
         self._by_identity: dict[Question, Question] = {}

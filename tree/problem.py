@@ -23,7 +23,7 @@ from .frontier import Comparison
 from .hmda import DENIED
 from .inputs import as_flat
 from .priced_trees import Ints
-from .protected import related_columns, trait_of, tree_traits, values_of
+from .protected import related_columns, trait_of_column, tree_traits, values_of
 from .subject import Subject, is_canonical
 from .wording import is_protected
 
@@ -33,7 +33,11 @@ def choose_features(
 ) -> list[str]:
     """The columns that an alternative may read."""
     columns, hmda = subject.rows.columns, is_canonical(subject.rows.columns)
-    traits = {name: trait_of(name) for name in columns} | (tree_traits(as_flat(subject.tree)) if subject.tree else {})
+    traits = {column.name: trait_of_column(column) for column in subject.rows}
+    traits |= {name: name for name in columns if not traits[name] and is_protected(name)}
+    if subject.tree:
+        traits |= {name: trait for name, trait in tree_traits(as_flat(subject.tree)).items() if trait}
+        traits |= subject.tree.legend.protected
     barred = {name: "it is protected" for name, trait in traits.items() if trait not in (None, "age")}
     for column in by:
         restating = restatements(values_of(subject.rows, column), subject.rows)
@@ -51,7 +55,7 @@ def choose_features(
     else:
         offered = dict.fromkeys(subject.reads or ())
         usual = hmda_features([*offered | dict.fromkeys(default_controls(columns))]) if hmda else offered
-        chosen = [name for name in usual if name not in barred and not traits[name] and not is_protected(name)]
+        chosen = [name for name in usual if name not in barred and not traits[name]]
     if not chosen:
         raise InputError("name the columns that an alternative may read, with features=")
     return chosen

@@ -4,14 +4,16 @@
 
 # %% auto #0
 __all__ = ['TRAIT_LABELS', 'MOST_VALUES', 'Traits', 'Protected', 'OTHER', 'trait_of', 'dummy_parts', 'trait_of_labels',
-           'as_traits', 'labels_to_record', 'checked_traits', 'tree_traits', 'related_columns', 'traits_to_check',
-           'is_flag', 'dummies_of', 'values_of']
+           'traits_mentioned', 'as_traits', 'labels_to_record', 'checked_traits', 'read_as_flag', 'tree_traits',
+           'related_columns', 'traits_to_check', 'is_flag', 'trait_of_column', 'dummies_of', 'values_of']
 
 # %% ../nbs/10d_protected.ipynb #6c61acc9
 import re
 from collections.abc import Collection, Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from .derived import GROUPS, HISPANIC
@@ -33,6 +35,7 @@ _LABELS = _SHORT_LABELS | {
     for label in labels
     if label not in (NOT_PROVIDED, NOT_APPLICABLE)
 }
+_PLAIN_WORDS = {"male", "female", "asian", "hispanic", "latino", "caucasian"}  # Unlike "white", in any phrase
 _OF_OTHER_PEOPLE = {"tract", "county", "metro", "officer"}
 _THINGS_WITH_AN_AGE = {"property", "housing", "account", "loan", "credit", "vehicle"}
 _APPLICANT = "(?:co ?)?(?:applicant|borrower|customer|client|holder)"
@@ -41,15 +44,21 @@ _A_SHARE = re.compile("share|percent|pct|perc|prop|frac|ratio|tract|county", re.
 _PADDING = re.compile(rf"\b(?:{_APPLICANT}|is|non|flag|indicator|dummy|cat|onehot|x \d+)\b")
 
 
+@lru_cache(4096)
 def _label_trait(text: str) -> str | None:
     words = " ".join(re.findall(r"[a-z]+|\d+", text.lower()))
     return _LABELS.get(words) or _LABELS.get(" ".join(_PADDING.sub("", words).split()))
 
 
+def _words(name: str) -> list[str]:
+    text = " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)).lower()
+    return re.sub(f"({_APPLICANT})", r" \1 ", text).split()
+
+
+@lru_cache(4096)
 def trait_of(name: str) -> str | None:
     """The protected trait that a column's name says it holds: race, ethnicity, sex or age. `group` counts as race."""
-    text = " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)).lower()
-    words = re.sub(f"({_APPLICANT})", r" \1 ", text).split()
+    text = " ".join(words := _words(name))
     if name in (NOT_PROVIDED, NOT_APPLICABLE) or _OF_OTHER_PEOPLE.intersection(words):
         return None
     if name == "group" or name.removeprefix("group_") in GROUPS:
@@ -57,9 +66,10 @@ def trait_of(name: str) -> str | None:
     named = next((_WORDS[word] for word in words if word in _WORDS), None)
     if named == "age" and _THINGS_WITH_AN_AGE.intersection(words) and not re.search(f"{_APPLICANT} ?age", text):
         return None
-    return named or _label_trait(" ".join(words))
+    return named or _label_trait(text)
 
 
+@lru_cache(4096)
 def dummy_parts(name: str) -> tuple[str, str] | None:
     """The column and the label in a name such as `race_White`, if the column is a protected one."""
     column = r".*?(?:race|ethnicity|sex|gender|group)(?:[-_]\d(?=_.))?"  # race_1 and race_2 can both be set
@@ -74,8 +84,17 @@ def trait_of_labels(labels: Collection[Any]) -> str | None:
     names = [label for label in labels if isinstance(label, str) and label not in (NOT_PROVIDED, NOT_APPLICABLE)]
     if {"m", "f"} <= {name.lower() for name in names} <= {"m", "f", "u", "x", "o"}:
         return "sex"
-    traits = [trait for name in names if (trait := _label_trait(name))]
+    plain = ([_LABELS[word] for word in _words(name) if word in _PLAIN_WORDS] for name in names)
+    found = (_label_trait(name) or next(iter(within), None) for name, within in zip(names, plain, strict=True))
+    traits = [trait for trait in found if trait]
     return max(traits, key=traits.count) if traits and 2 * len(traits) >= len(names) else None
+
+
+def traits_mentioned(name: str, labels: Iterable[Any]) -> set[str]:
+    """Every trait that a protected column's name or labels speak of. One column can state several."""
+    texts = [name, *(label for label in labels if isinstance(label, str))]
+    found = [_WORDS.get(word) or _LABELS.get(word) for text in texts for word in _words(text)]
+    return {trait for trait in (*found, *map(_label_trait, texts)) if trait}
 
 # %% ../nbs/10d_protected.ipynb #6cf856a1
 Traits = Mapping[str, str | None]  # By column
@@ -110,19 +129,31 @@ def checked_traits(protected: Protected, columns: Collection[str]) -> dict[str, 
     return named
 
 
+@lru_cache(4096)
+def _ending_trait(name: str) -> str | None:
+    return None if _A_SHARE.search(name) else _label_trait(re.split("[_=:.]", name)[-1])
+
+
+def read_as_flag(flat: FlatTree, field: str) -> bool:
+    """Whether a tree asks of a field only what it could ask of a column of zeros and ones."""
+    if field not in flat.numeric_fields:
+        return field in flat.labels and all(isinstance(label, bool) for label in flat.labels[field])
+    lowest, highest = np.fmin.reduce(flat.thresholds[field]), np.fmax.reduce(flat.thresholds[field])
+    return bool(0.5 - 1e-6 < lowest <= highest < 0.5 + 1e-6 or lowest == highest == 0)
+
+
 def tree_traits(flat: FlatTree, protected: Protected = None) -> dict[str, str | None]:
     """The trait, or None, of each field that a tree reads, and of each column that it reads through dummies."""
     told, traits = {**flat.legend.protected, **as_traits(protected)}, dict[str, str | None]()
     for field in flat.fields_read():
         column, _, label = field.rpartition("_")
-        halves = abs(flat.thresholds[field] - 0.5) < 1e-6
         if field in told:
             traits[field] = told[field]
-        elif parents := [name for name in told if field.startswith(f"{name}_") and halves.all()]:
+        elif parents := [name for name in told if field.startswith(f"{name}_") and read_as_flag(flat, field)]:
             traits[field] = traits[parents[0]] = told[parents[0]]
         elif trait := trait_of(field) or trait_of_labels(flat.legend.labels.get(field) or flat.labels.get(field, ())):
             traits[field] = trait
-        elif halves.all() and (trait := _label_trait(re.split("[_=:.]", field)[-1])) and not _A_SHARE.search(field):
+        elif (trait := _ending_trait(field)) and read_as_flag(flat, field):
             traits |= dict.fromkeys([field, column] if _label_trait(label) else [field], trait)
         else:
             traits[field] = None
@@ -158,6 +189,15 @@ def is_flag(column: pl.Series) -> bool:
     return column.dtype == pl.Boolean or (
         column.dtype.is_numeric() and column.drop_nulls().cast(float).is_in([0.0, 1.0]).all()
     )
+
+
+def trait_of_column(column: pl.Series) -> str | None:
+    """The protected trait that a column states, going by its name and then by what it holds."""
+    if named := trait_of(column.name):
+        return named
+    if column.dtype in (pl.String, pl.Categorical, pl.Enum):
+        return trait_of_labels(column.head(2_000).drop_nulls().unique().sort())
+    return trait if (trait := _ending_trait(column.name)) and is_flag(column) else None
 
 
 def dummies_of(frame: pl.DataFrame, field: str) -> dict[str, str]:

@@ -26,7 +26,15 @@ from .inputs import as_flat
 from .loan_terms import TEXT_FIELDS, label_fields
 from .output import progress
 from .predictors import Node, as_node
-from .protected import Protected, checked_traits, related_columns, trait_of, traits_to_check, tree_traits
+from tree.protected import (
+    Protected,
+    checked_traits,
+    related_columns,
+    trait_of,
+    traits_mentioned,
+    traits_to_check,
+    tree_traits,
+)
 from .region import Region, merged
 from .space import Space
 from .splits import MONEY_FIELDS
@@ -194,11 +202,16 @@ def bias_regions(
         close = get_close_matches(name, [*TEXT_FIELDS["race"], *TEXT_FIELDS["sex"]], n=1, cutoff=0.8)
         if close and not trait_of(name) and name not in close:
             raise InputError(f"the tree asks about {name!r}, which no loan has. Did you mean {close[0]!r}?")
-    dummied = [name for name in (field, *traits) if name not in flat.fields]
+    # Flags of age, such as age_over_25 and age_over_62, are seldom alternatives.
+    dummied = [name for name in (field, *traits) if name not in flat.fields and trait_of(name) != "age"]
     meant = meanings(flat, [*dummied, *([dummies] if isinstance(dummies, str) else dummies)])
     variables = variables_of(flat, meant)
     names = [variable.name for variable in variables]
     stating = related_columns(names, field, traits)
+    for variable in variables:
+        labels = (*variable.labels, *flat.legend.labels.get(variable.name, ()))
+        if variable.name not in stating and traits.get(variable.name, trait_of(variable.name)):
+            stating += [variable.name] * (trait_of(field) in traits_mentioned(variable.name, labels))
     of_a_loan = flat.legend.speaks_loan and field in (*TEXT_FIELDS, *MONEY_FIELDS)
     recorded = field in (*told, *told.values())
     if not (stating or trait_of(field) or of_a_loan or recorded):  # A misspelt field would be proved harmless

@@ -148,5 +148,6 @@ class Space:
         row = {}
         for field, (names, label) in self.meant.items():
             held = [values[name] for name in names]
-            row[field] = held[0] if label is None or held == [None] else int(label in held)
+            flag = bool if field in self.diagram.flat.labels else int
+            row[field] = held[0] if label is None or held == [None] else flag(label in held)
         return row
