@@ -1,21 +1,21 @@
-"""Matched pairs, pricing and redlining on synthetic records."""
+"""The lender screens other than the adjusted gap, on synthetic records."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import statsmodels.api as sm
 
+import tree
+from benchmarks import screen_peers
 from benchmarks.harness import Result, compare
 from benchmarks.inputs import browser_file
+from benchmarks.screen_peers import BLACK
 from tree.controls import control_terms, default_controls
-from tree.pairs import matched_pairs, pair_columns
-from tree.pricing import pricing_gaps
-from tree.records import available_columns, read_hmda
-from tree.tracts import redlining
-
-BLACK = "Black or African American"
+from tree.market import lender_identity
+from tree.outcomes import REASON_COLUMNS
 
 
 def statsmodels_gap(loans: pl.DataFrame, controls: list[str]) -> list[float]:
@@ -32,24 +32,74 @@ def statsmodels_gap(loans: pl.DataFrame, controls: list[str]) -> list[float]:
 
 
 def our_gap(loans: pl.DataFrame, controls: list[str]) -> list[float]:
-    return list(pricing_gaps(loans, controls=controls).filter(group=BLACK).select("gap", "low").row(0))
+    return list(tree.pricing_gaps(loans, controls=controls).filter(group=BLACK).select("gap", "low").row(0))
+
+
+def pairs(loans: pl.DataFrame, *, with_peer: bool) -> Result:
+    """One lender is the hardest case: everyone could match anyone."""
+    same, factors = ["purpose", "loan_type", "lien", "occupancy"], ["income", "amount", "loan_to_value"]
+    rows = loans.filter(pl.col("action") <= 3, pl.col("group").is_in(["White", BLACK]), pl.col("income") > 0)
+    rows = rows.select("action", "group", *same, *factors).drop_nulls()
+
+    def ours() -> list[int]:
+        summary = tree.matched_pairs(rows).summary
+        return [*summary["pairs"], summary["reversed_pairs"][1]]
+
+    peers = {"SciPy's k-d tree": partial(screen_peers.pair_counts, rows.to_pandas(), same)} if with_peer else {}
+    return compare(f"matched_pairs, {len(rows):,} decisions of one lender", ours, peers, target=2, repeats=3)
+
+
+def counted(loans: pl.DataFrame) -> Iterator[Result]:
+    places = ["lender", "action", "metro", "county", "loan_type", "purpose", "tract_minority_percent"]
+    table = loans[*places, "group", *REASON_COLUMNS].to_pandas()
+    timed, size = partial(compare, target=2, repeats=3), f"{len(loans):,} rows"
+    yield timed(
+        f"redlining for each of {loans['lender'].n_unique():,} lenders, {size}",
+        lambda: tree.redlining(loans[places]).drop_nulls("peer_share"),
+        {"pandas": partial(screen_peers.peer_shares, table)},
+        agree=lambda ours, theirs: np.allclose(ours["peer_share"], theirs[ours["lender"].to_list()]),
+        note="The peer gives no intervals.",
+    )
+    yield timed(
+        f"mantel_haenszel, {size}",
+        lambda: tree.mantel_haenszel(loans).filter(group=BLACK).select("odds_ratio", "low").row(0),
+        {"pandas and statsmodels": lambda: screen_peers.pooled_odds_ratios(table)[BLACK]},
+        agree=np.allclose,
+    )
+    yield timed(
+        f"denial_reasons, {size}",
+        lambda: tree.denial_reasons(loans).filter(group=BLACK, reason="Collateral")["share", "low", "high"].row(0),
+        {"pandas and statsmodels": lambda: screen_peers.reason_shares(table).loc[(BLACK, "Collateral")]},
+        agree=np.allclose,
+    )
+
+
+def fitted(loans: pl.DataFrame) -> Iterator[Result]:
+    """These repeat the fit that is timed beside glum, so only their growth is of interest."""
+    for name, job in {
+        "withdrawal_gaps": tree.withdrawal_gaps,
+        "robustness and unseen_factor": lambda rows: tree.unseen_factor(tree.robustness(rows)),
+        "peer_gaps": partial(tree.peer_gaps, lender=lender_identity(2)[0]),
+    }.items():
+        yield compare(f"{name}, {len(loans):,} rows", partial(job, loans), repeats=2)
 
 
 def run() -> Iterator[Result]:
-    path = browser_file(2_000_000, ".zip")
-    columns = pair_columns(available_columns(path))
-    loans = read_hmda(path, [*columns, "action", "group", "rate_spread", "metro", "county", "tract_minority_percent"])
-    one_lender = loans.with_columns(lender=pl.lit("SYNTHETIC"))  # The hardest case: everyone could match anyone
+    loans = tree.read_hmda(browser_file(2_000_000, ".zip"))
     for rows in (20_000, 200_000, 2_000_000):
-        yield compare(f"matched_pairs, {rows:,} rows of one lender", lambda n=rows: matched_pairs(one_lender[:n]))
-    controls = default_controls(columns)
+        yield pairs(loans[:rows], with_peer=rows <= 200_000)  # The peer lists whole boxes, and grows as the square
+    controls = default_controls(loans.columns)
+    spreads = loans["action", "lender", "group", "rate_spread", *controls]
     for rows in (20_000, 1_000_000):
         yield compare(
             f"pricing_gaps for the rate spread, {rows:,} rows",
-            lambda n=rows: our_gap(loans[:n], controls),
-            {"statsmodels": lambda n=rows: statsmodels_gap(loans[:n], controls)},
+            lambda n=rows: our_gap(spreads[:n], controls),
+            {"statsmodels": lambda n=rows: statsmodels_gap(spreads[:n], controls)},
             agree=lambda ours, theirs: abs(ours[0] - theirs[0]) < 1e-6 and abs(ours[1] - theirs[1]) < 0.005,
             target=2,
             note="The peer's errors are HC1, which are cheaper than our HC3.",
         )
-    yield compare("redlining for each of 2,000 lenders, 2,000,000 rows", lambda: redlining(loans))
+    for rows in (20_000, 2_000_000):
+        yield from counted(loans[:rows])
+    for rows in (200_000, 2_000_000):
+        yield from fitted(loans[:rows])

@@ -826,7 +826,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
             'tree.peers': { 'tree.peers.Peers': ('peers.html#peers', 'tree/peers.py'),
                             'tree.peers._add_overlaps': ('peers.html#_add_overlaps', 'tree/peers.py'),
                             'tree.peers._lender_and_peers': ('peers.html#_lender_and_peers', 'tree/peers.py'),
-                            'tree.peers._overlaps': ('peers.html#_overlaps', 'tree/peers.py'),
+                            'tree.peers._with_overlaps': ('peers.html#_with_overlaps', 'tree/peers.py'),
                             'tree.peers.market_columns': ('peers.html#market_columns', 'tree/peers.py'),
                             'tree.peers.market_keys': ('peers.html#market_keys', 'tree/peers.py'),
                             'tree.peers.market_volumes': ('peers.html#market_volumes', 'tree/peers.py'),

@@ -20,6 +20,7 @@ from .errors import InputError, unknown
 from .hmda import AFTER_DECISION_COLUMNS, BANDS, DENIED, EXEMPT
 from .intervals import Floats
 from .records import Source, available_columns
+from .table_view import thread_count, workers
 
 # %% ../nbs/41_controls.ipynb #bdd8dc61
 DEFAULT_CONTROLS = (
@@ -110,7 +111,9 @@ def control_terms(frame: pl.DataFrame, controls: Sequence[str]) -> tuple[Floats,
     """The slopes and the category codes of the controls, each with a row per application."""
     quantities = [name for name in controls if frame.schema[name].is_numeric() and name != "year"]
     numbers, codes = np.empty((len(quantities), frame.height)), np.empty((len(controls), frame.height), np.uint16)
-    for name, levels in zip(controls, codes, strict=True):
+
+    def fill(place: int) -> None:
+        name, levels = controls[place], codes[place]
         if name in quantities:
             least, edges, most, log = _SCALES.get(name, _UNSCALED)
             values = frame[name].cast(pl.Float64).to_numpy(writable=True)
@@ -123,6 +126,9 @@ def control_terms(frame: pl.DataFrame, controls: Sequence[str]) -> tuple[Floats,
             levels[:] = _category_levels(frame[name])
         if f"{name}_exempt" in frame:
             levels[frame[f"{name}_exempt"].arg_true().to_numpy()] = _EXEMPT
+
+    with workers(thread_count(codes.size // 5)) as each:
+        each(fill, range(len(controls)))
     return numbers.T, codes.T
 
 

@@ -56,7 +56,8 @@ def denial_reasons(
     source: Source, by: str = "group", *, confidence: float = 0.95
 ) -> pl.DataFrame:  # A row per group and reason: denied, cited, share, low, high
     """The share of each group's denials that cite each reason, in any place on the list."""
-    slots = [name for name in REASON_COLUMNS if name in available_columns(source)]
+    available = available_columns(source)
+    slots = [name for name in REASON_COLUMNS if name in available]
     if not slots:
         raise InputError("these records hold no denial reasons")
     rows = read_rows(source, [by, *slots], actions=[DENIED])

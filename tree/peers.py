@@ -7,7 +7,7 @@ __all__ = ['APPLICATIONS', 'MARKET_COLUMNS', 'DEFINITION', 'market_columns', 'pe
            'Peers', 'peer_rows', 'with_peers', 'peer_gaps']
 
 # %% ../nbs/44_peers.ipynb #0230de09
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +23,7 @@ from .intervals import Floats, critical_value
 from .lender_gaps import lender_gaps
 from .records import Source, available_columns, hmda_batches
 from .reference import reference_for
+from .table_view import thread_count, workers
 
 # %% ../nbs/44_peers.ipynb #ddb4120d
 APPLICATIONS = (1, 2, 3, 4, 5)
@@ -56,12 +57,12 @@ def market_keys(columns: Sequence[str]) -> list[pl.Expr]:
     return keys or [pl.lit(0).alias("market")]
 
 
-def market_volumes(rows: pl.DataFrame) -> pl.DataFrame:
-    """Each lender's `applications` in each `market_id`. It and its peers there are rows `first` up to `stop`."""
+def market_volumes(rows: pl.DataFrame, **sums: pl.Expr) -> pl.DataFrame:
+    """Each lender's `applications` and `sums` in each `market_id`. It and its peers are rows `first` up to `stop`."""
     keys = market_keys(rows.columns)
     names = [key.meta.output_name() for key in keys]
     applications = rows.lazy().filter(pl.col("action").is_in(APPLICATIONS), pl.col("lender").is_not_null())
-    volumes = applications.group_by(*keys, "lender").len("applications").collect()
+    volumes = applications.group_by(*keys, "lender").agg(applications=pl.len(), **sums).collect()
     markets = volumes.select(names).unique().with_row_index("market_id")
     volumes = volumes.join(markets, on=names, nulls_equal=True).sort("market_id", "applications")
     market, volume = volumes["market_id"].to_numpy().astype(np.int64) << 34, volumes["applications"].to_numpy()
@@ -116,19 +117,23 @@ def _add_overlaps(overlaps: Floats, rows: NDArray[np.uint64], lender: NDArray[np
             overlaps[own, lender[other]] += volume[other]
 
 
-def _overlaps(volumes: pl.DataFrame, lenders: pl.Series) -> Iterator[Floats]:
-    """Blocks of a lender-by-lender matrix: the applications with which the second is a peer of the first."""
+def _with_overlaps(volumes: pl.DataFrame, lenders: pl.Series, use: Callable[[Floats], Floats]) -> list[Floats]:
+    """Call `use` on blocks of a lender-by-lender matrix: the applications with which one is a peer of the other."""
     names = lenders.cast(volumes["lender"].dtype)
     listed = volumes["lender"].replace_strict(names, range(len(names)), default=len(names), return_dtype=pl.UInt32)
     lender, volume = listed.to_numpy(writable=True), volumes["applications"].cast(pl.Float64).to_numpy(writable=True)
     ranges = np.column_stack([lender, volumes["first"], volumes["stop"]]).astype(np.uint64)
-    for start in range(0, len(names), 256):
-        block = np.arange(start, min(start + 256, len(names)))
+
+    def from_lender(start: int) -> Floats:
+        block = np.arange(start, min(start + 64, len(names)))
         overlaps, rows = np.zeros((len(block), len(names) + 1)), ranges[(lender >= start) & (lender <= block[-1])]
         rows[:, 0] -= start
         _add_overlaps(overlaps, rows, lender, volume)
         overlaps[block - start, block] = 0  # Never the lender itself
-        yield overlaps[:, :-1]
+        return use(overlaps[:, :-1])
+
+    with workers(thread_count(10 * len(volumes))) as each:
+        return each(from_lender, range(0, len(names), 64))
 
 
 def with_peers(gaps: pl.DataFrame, volumes: pl.DataFrame, confidence: float = 0.95) -> pl.DataFrame:
@@ -139,13 +144,13 @@ def with_peers(gaps: pl.DataFrame, volumes: pl.DataFrame, confidence: float = 0.
     shape = (len(lenders), gaps.height // max(len(lenders), 1))
     log_ratio, error, share = (column.fill_null(0).to_numpy().reshape(shape) for column in terms)
     share = share * (error > 0)
-    totals: list[Floats] = [np.empty((4, 0, shape[1]))]
-    any_peer: list[Any] = [np.empty(0, bool)]
-    for overlap in _overlaps(volumes, lenders):
+
+    def add_up(overlap: Floats) -> Floats:
         sums = [np.sign(overlap) @ np.sign(share), overlap @ share, overlap @ (share * log_ratio)]
-        totals.append(np.array([*sums, overlap**2 @ (share * error) ** 2]))
-        any_peer.append(overlap.any(axis=1))
-    count, weight, weighted, variance = np.concatenate(totals, axis=1).reshape(4, -1)
+        return np.array([*sums, overlap**2 @ (share * error) ** 2, overlap @ np.ones(shape)])
+
+    totals = [np.empty((5, 0, shape[1])), *_with_overlaps(volumes, lenders, add_up)]
+    count, weight, weighted, variance, shared = np.concatenate(totals, axis=1).reshape(5, -1)
     weight = np.where(count > 0, weight, np.nan)
     peer, reach = (
         pl.col("peer_odds_ratio"),
@@ -164,7 +169,7 @@ def with_peers(gaps: pl.DataFrame, volumes: pl.DataFrame, confidence: float = 0.
         relative=relative,
         relative_low=relative / below,
         relative_high=relative * above,
-        peer_status=pl.when(pl.Series(~np.repeat(np.concatenate(any_peer), shape[1])))
+        peer_status=pl.when(pl.Series(shared == 0))
         .then(pl.lit("no peers"))
         .when(peer.is_null())
         .then(pl.lit("no peer has an estimate"))

@@ -7,6 +7,7 @@ __all__ = ['robustness', 'ratio_axis', 'plot_robustness', 'unseen_factor']
 
 # %% ../nbs/43_sensitivity.ipynb #560a55fa
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -104,15 +105,21 @@ def robustness(
     for title, kept in [*populations, ("Incomplete files counted as denials", pl.col("action").is_not_null())]:
         if rows.select((kept.fill_null(False) != decided).any()).item():
             steps.append(("population", title, names, strata, kept))
+
+    def fitted(step: tuple[str, str, list[str], list[str], pl.Expr]) -> pl.DataFrame:
+        kind, title, used, shared, kept = step
+        labels, cases = encode(rows, IS_DENIED | ~decided, by, reference, used)
+        chosen = rows.select(kept.arg_true()).to_series().to_numpy()
+        results = compare(cases.take(chosen), stratum_codes(rows, shared)[chosen], confidence)
+        main = kind == "controls" and set(used) == set(names) and (shared == strata)
+        about = pl.DataFrame({"kind": kind, "step": title, "main": main})
+        return about.join(gap_table(labels, results, confidence).slice(1), how="cross")
+
     tables = []
-    with progress("Trying other models", len(steps)) as advance:
-        for kind, title, used, shared, kept in steps:
-            labels, cases = encode(rows, IS_DENIED | ~decided, by, reference, used)
-            chosen = rows.select(kept.arg_true()).to_series().to_numpy()
-            results = compare(cases.take(chosen), stratum_codes(rows, shared)[chosen], confidence)
-            main = kind == "controls" and set(used) == set(names) and (shared == strata)
-            table = gap_table(labels, results, confidence).slice(1)
-            tables.append(pl.DataFrame({"kind": kind, "step": title, "main": main}).join(table, how="cross"))
+    threads = min(pl.thread_pool_size(), 4)  # Each holds a design of its own
+    with progress("Trying other models", len(steps)) as advance, ThreadPoolExecutor(threads) as pool:
+        for table in pool.map(fitted, steps):
+            tables.append(table)
             advance(1)
     return pl.concat(tables)
 

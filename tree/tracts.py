@@ -12,16 +12,14 @@ import polars as pl
 from .decisions import read_rows
 from .errors import InputError, unknown
 from .intervals import difference_interval, ratio_interval, wilson
-from .peers import APPLICATIONS, market_columns, market_keys, market_volumes
+from .peers import APPLICATIONS, market_columns, market_volumes
 from .records import Source
 
 # %% ../nbs/47_redlining.ipynb #c4674cd3
 def _markets(rows: pl.DataFrame, above: float) -> pl.DataFrame:
     """For each lender, market and product: its applications, those located in a tract, and those in minority tracts."""
-    keys, percent = market_keys(rows.columns), pl.col("tract_minority_percent")
-    counts = rows.group_by(*keys, "lender").agg(located=percent.count(), minority=(percent > above).sum())
-    on = ["lender", *(key.meta.output_name() for key in keys)]
-    markets = market_volumes(rows).join(counts, on=on, how="left", nulls_equal=True, maintain_order="left")
+    percent = pl.col("tract_minority_percent")
+    markets = market_volumes(rows, located=percent.count(), minority=(percent > above).sum())
     markets = markets.with_columns(pl.col("applications", "located", "minority").cast(pl.Int64))
     for name in ("located", "minority"):
         running = np.concatenate([[0], markets[name].cum_sum()])
