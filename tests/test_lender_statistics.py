@@ -8,7 +8,7 @@ import pytest
 import statsmodels.api as sm
 from pytest import approx
 
-from tree import audit
+from tree import audit, denial_rates
 from tree.controls import control_terms, default_controls, missing_controls
 from tree.errors import InputError
 from tree.gaps import adjusted_gaps, mantel_haenszel, outcome_gaps
@@ -53,6 +53,14 @@ def test_pooling_hides_a_gap_within_lenders(year_2021):
     assert [gap["rate"], gap["reference_rate"]] == approx([0.174, 0.174], abs=0.0005)
     assert gap["raw_odds_ratio_low"] < 1 < gap["low"]
     assert gap["odds_ratio"] == approx(1.58, abs=0.05)
+
+
+def test_a_bare_ratio_would_flag_lenders_that_the_scan_does_not(course):
+    rates = denial_rates(course, ["lender", "applicant_race"]).filter(pl.col("applications") >= 5)
+    both = rates.filter(applicant_race=BLACK).join(rates.filter(applicant_race="White"), "lender", suffix="_white")
+    twice = both.filter(pl.col("rate_white") > 0, pl.col("rate") >= 2 * pl.col("rate_white"))
+    assert (twice.height, both.height) == (20, 92)
+    assert not scan_lenders(course, "applicant_race")["flagged"].any()
 
 
 def test_small_lenders_are_not_flagged_by_chance(course):
