@@ -6,9 +6,10 @@
 __all__ = ['with_value', 'restatements']
 
 # %% ../nbs/16a_changing.ipynb #3109e19d
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from .derived import GROUPS, HISPANIC, NO_ETHNICITY, NO_RACE, NO_SEX, NOT_HISPANIC
@@ -25,6 +26,7 @@ from tree.protected import (
     trait_of_column,
     values_of,
 )
+from .table_view import distinct_labels
 
 # %% ../nbs/16a_changing.ipynb #f4bd78f5
 _UNREPORTED = {"race": NO_RACE, "ethnicity": NO_ETHNICITY, "sex": NO_SEX}
@@ -32,6 +34,14 @@ _UNREPORTED = {"race": NO_RACE, "ethnicity": NO_ETHNICITY, "sex": NO_SEX}
 
 def _constant(column: pl.Series, value: Any) -> pl.Series:
     return pl.Series(column.name, [value]).cast(column.dtype).new_from_index(0, len(column))
+
+
+def _as_holders_have_it(column: pl.Series, holders: pl.Series) -> pl.Series:
+    """A column in which everyone else has the value that is most usual among the holders."""
+    held = column.filter(holders)
+    if held.n_unique() == 1:
+        return held.new_from_index(0, len(column))
+    return column.zip_with(holders, _constant(column, held.mode().sort(nulls_last=True)[0]))
 
 
 def _hmda_changes(frame: pl.DataFrame, field: str, value: str) -> dict[str, pl.Series]:
@@ -70,55 +80,65 @@ def with_value(
     value: Any,
     *,
     related: Sequence[str] = (),  # Columns that state the trait under a name that does not say so
+    own: pl.Series | None = None,  # `values_of(frame, field)`, if it is at hand
 ) -> pl.DataFrame:
     """The same applicants, with `field` set to `value` in every column that states it."""
-    own = values_of(frame, field)
-    present = own.drop_nulls().unique(maintain_order=True).to_list()
-    has_value = (
-        own.eq_missing(present[present.index(value)]) if value in present else pl.repeat(False, len(own), eager=True)
-    )
-    trait = own.name.removeprefix("applicant_")
+    own = values_of(frame, field) if own is None else own
+    labels, places = distinct_labels(own)
+    has_value = pl.Series(places == labels.index(value) if value in labels else np.zeros(len(own), bool))
+    anyone, trait = has_value.any(), own.name.removeprefix("applicant_")
     known = GROUPS if own.name == "group" else TRAIT_LABELS.get(trait, ())
-    speaks_hmda = value in known and (isinstance(own.dtype, pl.Enum) or any(label in known for label in present))
-    if not has_value.any() and not speaks_hmda:
-        raise unknown("value", value, present, where=f"the column {own.name}")
+    speaks_hmda = value in known and any(label in known for label in labels)
+    if not anyone and not speaks_hmda:
+        raise unknown("value", value, own.drop_nulls().unique(maintain_order=True), where=f"the column {own.name}")
     changes = _hmda_changes(frame, own.name, value) if speaks_hmda else {}
+    copied = {}
     dummies = dummies_of(frame, own.name)
     followers = [name for name in frame.columns if (dummy_parts(name) or "?")[0] in changes]
     for name in dict.fromkeys([*related_columns(frame.columns, own.name), *dummies, *followers, *related]):
-        column, label = dummy_parts(name) or (None, None)
+        source, label = dummy_parts(name) or (None, None)
         if name in changes or (name == "group" and own.name != name):
             continue
         if name not in frame.columns:
             raise unknown("column", name, frame.columns, where="the table")
-        if column in changes and is_flag(frame[name]) and label in (*GROUPS, *known):
-            changes[name] = changes[column].cast(pl.String).eq_missing(label).cast(frame[name].dtype).alias(name)
+        if source in changes and is_flag(frame[name]) and label in (*GROUPS, *known):
+            changes[name] = changes[source].cast(pl.String).eq_missing(label).cast(frame[name].dtype).alias(name)
         elif own.name == "group" and value == HISPANIC and trait_of(name) == "race" and name not in dummies:
             continue
-        elif frame[name].n_unique() > MOST_VALUES and name != own.name:
+        elif name != own.name and name not in dummies and frame[name].n_unique() > MOST_VALUES:
             raise InputError(f"{name} seems to state {field} but is not a label, so it cannot be changed to match")
-        elif has_value.any():
-            changes[name] = _constant(frame[name], frame[name].filter(has_value).mode().sort(nulls_last=True)[0])
+        elif anyone:
+            copied[name] = _as_holders_have_it(frame[name], has_value)
         elif name in dummies:
             changes[name] = _constant(frame[name], dummies[name] == value)
         else:
             raise InputError(f"nobody's {own.name} is {value!r}, so there is no telling what {name} would be")
-    return frame.with_columns(frame[name].zip_with(has_value, column) for name, column in changes.items())
+    changed = frame.clone()
+    for column in (*copied.values(), *(frame[name].zip_with(has_value, new) for name, new in changes.items())):
+        changed.replace_column(frame.get_column_index(column.name), column)
+    return changed
 
 # %% ../nbs/16a_changing.ipynb #fd72d81f
-def restatements(own: pl.Series, others: pl.DataFrame) -> list[str]:
+def restatements(own: pl.Series, others: Iterable[pl.Series]) -> list[str]:
     """The columns that state the same trait as `own` under a name that does not say so."""
-    trait = trait_of(own.name)
+    trait, (labels, places) = trait_of(own.name), distinct_labels(own)
 
-    def follows(column: pl.Series) -> bool:
-        pairs = pl.DataFrame({"own": own[: len(column)], "other": column}).drop_nulls("own")
-        return pairs.n_unique() == pairs["own"].n_unique()
+    def pairs(size: int) -> tuple[pl.Series, pl.Series]:
+        """Those of the first rows whose value is known, and for each the first row with the same value."""
+        rows = np.flatnonzero(places[:size] < len(labels))
+        _, firsts, which = np.unique(places[rows], return_index=True, return_inverse=True)
+        return pl.Series(rows, dtype=pl.UInt32), pl.Series(rows[firsts][which], dtype=pl.UInt32)
+
+    def follows(column: pl.Series, rows: pl.Series, firsts: pl.Series) -> bool:
+        return column.gather(rows).equals(column.gather(firsts))
+
+    start = pairs(500)  # Enough to rule out nearly every column
 
     def restates(column: pl.Series) -> bool:
-        start = column.head(2_000)  # Enough to rule out nearly every column
         if trait and trait_of_column(column) == trait:
             return True
-        return follows(start) and follows(column) and 10 <= min(column.unique_counts()) < len(column)
+        if column.dtype.is_nested() or not follows(column, *start):
+            return False
+        return 10 <= min(column.unique_counts()) < len(column) and follows(column, *pairs(len(own)))
 
-    unnamed = [column for column in others if column.name != own.name and not trait_of(column.name)]
-    return [column.name for column in unnamed if not column.dtype.is_nested() and restates(column)]
+    return [c.name for c in others if c.name != own.name and not trait_of(c.name) and restates(c)]

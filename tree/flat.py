@@ -60,6 +60,18 @@ class FlatTree:
         """The fields that some split holds against a threshold."""
         return frozenset(field for field, cuts in self.thresholds.items() if not np.isnan(cuts).all())
 
+    @cached_property
+    def routeless(self) -> frozenset[str]:
+        """The fields at which some split has no route for a missing value."""
+        features = self.feature[(self.missing_left == NO_ROUTE) & (self.feature != LEAF)]
+        return frozenset(self.fields[feature] for feature in set(features.tolist()))
+
+    @cached_property
+    def answers(self) -> NDArray[Any]:
+        """The label at each node that is a leaf."""
+        labels = [self.legend.favourable if label is None else label for label in self.legend.classes]  # No leaf's
+        return np.array(labels)[np.where(self.feature == LEAF, self.threshold, 0).astype(np.intp)]
+
 # %% ../nbs/02a_flat.ipynb #0b9bedbd
 def flatten(root: Node) -> FlatTree:
     """The flat form of a tree."""

@@ -13,7 +13,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from .approvals import count_by
 from .changing import restatements, with_value
+from .display import Summarised, names, ranged
 from .errors import InputError
 from .hmda import ETHNICITIES, RACES, SEXES
 from .inputs import as_flat
@@ -25,13 +27,14 @@ from .protected import MOST_VALUES, Protected, checked_traits, related_columns, 
 from .reference import NOT_GROUPS
 from .splits import MONEY_FIELDS
 from .subject import Subject, examine, is_canonical
+from .table_view import distinct_labels
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # %% ../nbs/51_flips.ipynb #6327fce1
 @dataclass(frozen=True, repr=False)
-class FlipTest:
+class FlipTest(Summarised):
     """What happened when one field was set to each of its values in turn."""
 
     field: str
@@ -64,12 +67,14 @@ class FlipTest:
         figure.legend(loc="outside upper center", ncols=2, frameon=False)
         return figure
 
-    def __repr__(self) -> str:
-        return (
-            f"Changing only {self.field} can flip {self.affected:,} of {self.applicants:,} decisions "
-            f"({self.set_aside:,} set aside for a missing value, {self.undecided:,} records not decided).\n"
-            f"{self.by_value}"
-        )
+    def summary(self) -> list[str | pl.DataFrame]:
+        """How many decisions can flip, and how many each value flips."""
+        table = self.by_value
+        left_out = f"{self.set_aside:,} set aside for a missing value, {self.undecided:,} records not decided"
+        return [
+            f"Changing only {self.field} can flip {self.affected:,} of {self.applicants:,} decisions ({left_out}).",
+            table.select(names(table["value"]), "to_denied", "to_approved", ranged(table, "share", ".1%", ends="")),
+        ]
 
 
 def _stating(subject: Subject, field: str, protected: Protected) -> tuple[pl.Series, list[str]]:
@@ -79,16 +84,14 @@ def _stating(subject: Subject, field: str, protected: Protected) -> tuple[pl.Ser
     hidden = [name for name in related_columns(rows.columns, field, known) if name in known and not trait_of(name)]
     named = any(trait_of(name) for name in related_columns(rows.columns, field))
     own = values_of(rows, hidden[0] if hidden and not named and field not in rows.columns else field)
-    unexplained = [name for name in subject.reads or rows.columns if name not in known]
-    return own, [*hidden, *restatements(own, rows[unexplained])]
+    unexplained = [rows[name] for name in subject.reads or rows.columns if name not in known]
+    return own, [*hidden, *restatements(own, unexplained)]
 
 
-def _values_to_try(own: pl.Series, hmda: bool) -> list[Any]:
+def _values_to_try(own: pl.Series, held: list[Any], hmda: bool) -> list[Any]:
     standard = {"race": RACES, "ethnicity": ETHNICITIES, "sex": {code: SEXES[code] for code in (1, 2)}}
     labels = standard.get(own.name.removeprefix("applicant_")) if hmda and not own.dtype.is_numeric() else None
-    values = [
-        value for value in (labels.values() if labels else own.drop_nulls().unique().sort()) if value not in NOT_GROUPS
-    ]
+    values = [value for value in (labels.values() if labels else held) if value not in NOT_GROUPS]
     if not 0 < len(values) <= MOST_VALUES:
         raise InputError(f"{own.name} has {len(values):,} values: name the ones to try with values=")
     return values
@@ -110,31 +113,41 @@ def flip_test(
     speaks_loan = subject.tree is not None and subject.tree.legend.speaks_loan
     column = APPLICANT_COLUMNS[field] if speaks_loan and APPLICANT_COLUMNS.get(field) in rows.columns else field
     own, related = _stating(subject, column, protected)
-    column = own.name
-    values = _values_to_try(own, is_canonical(rows.columns)) if values is None else values
+    labels, places = distinct_labels(own)
+    sizes = count_by(places, len(labels) + 1, before).sum(axis=1)
+    held = [label for label, size in zip([*labels, None], sizes, strict=True) if size]
+    if values is None:
+        values = _values_to_try(own, [label for label in held if label is not None], is_canonical(rows.columns))
     if not len(values):
         raise InputError("there are no values to try")
-    affected, pairs = np.zeros(len(before), bool), []
+    affected, flips = np.zeros(len(before), bool), []
     values = [values] if isinstance(values, str) else list(dict.fromkeys(values))
     with progress(f"Changing {field}", len(values)) as advance:
         for value in values:
-            after = subject.approves(with_value(rows, column, value, related=related))
-            affected |= after != before
-            flips = pl.DataFrame({"own": own, "to_denied": before & ~after, "to_approved": after & ~before})
-            counts = flips.group_by("own").agg(pl.len().alias("applicants"), pl.all().sum())
-            pairs.append(counts.sort("own", nulls_last=True).select(pl.lit(value).alias("value"), pl.all()))
+            changed = with_value(rows, own.name, value, related=related, own=own)
+            if subject.is_estimator and value in held and held[1:]:  # Those who have the value need no second answer
+                others = places != labels.index(value)
+                flipped = np.flatnonzero(others)
+                flipped = flipped[subject.approves(changed.filter(pl.Series(others))) != before[flipped]]
+            else:
+                flipped = np.flatnonzero(subject.approves(changed) != before)
+            affected[flipped] = True
+            flips.append(count_by(places[flipped], len(sizes), ~before[flipped])[sizes > 0])
             advance(1)
-    by_pair = pl.concat(pairs, how="vertical_relaxed")
-    by_value = by_pair.drop("own").group_by("value", maintain_order=True).sum()
-    tables = _with_shares(by_value, confidence), _with_shares(by_pair, confidence)
-    return FlipTest(field, *tables, len(before), int(affected.sum()), subject.set_aside.height, subject.undecided)
+    tried, counts = pl.Series("value", values, strict=False), np.array(flips)
+    pairs = [tried.gather(np.arange(len(values)).repeat(len(held))), pl.Series("own", held * len(values), own.dtype)]
+    by_value = _with_shares([tried], np.full(len(values), len(before)), counts.sum(axis=1), confidence)
+    by_pair = _with_shares(pairs, np.tile(sizes[sizes > 0], len(values)), counts.reshape(-1, 2), confidence)
+    changes = int(np.count_nonzero(affected))
+    return FlipTest(field, by_value, by_pair, len(before), changes, subject.set_aside.height, subject.undecided)
 
 
-def _with_shares(counts: pl.DataFrame, confidence: float) -> pl.DataFrame:
-    counts = counts.cast(dict.fromkeys(["applicants", "to_denied", "to_approved"], pl.Int64))
-    flipped, applicants = counts["to_denied"] + counts["to_approved"], counts["applicants"]
-    low, high = wilson(flipped.to_numpy(), applicants.to_numpy(), confidence=confidence)
-    return counts.with_columns(flipped=flipped, share=flipped / applicants, low=low, high=high)
+def _with_shares(keys: list[pl.Series], applicants: Any, flips: Any, confidence: float) -> pl.DataFrame:
+    flipped = flips.sum(axis=1)
+    low, high = wilson(flipped, applicants, confidence=confidence)
+    counts = {"applicants": applicants, "to_denied": flips[:, 0], "to_approved": flips[:, 1], "flipped": flipped}
+    figures = counts | {"share": flipped / applicants, "low": low, "high": high}
+    return pl.DataFrame([*keys, *(pl.Series(name, column) for name, column in figures.items())])
 
 # %% ../nbs/51_flips.ipynb #327aa3d6
 def as_loans(records: pl.DataFrame) -> pl.DataFrame:

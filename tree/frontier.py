@@ -16,6 +16,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from .approvals import with_ratios
+from .display import Summarised, ranged
 from .intervals import wilson
 from .output import StrPath
 from .predictors import Node
@@ -105,7 +106,7 @@ def _three(name: str, *figures: Any) -> dict[str, float]:
 
 # %% ../nbs/56b_frontier.ipynb #2ff4a2bd
 @dataclass(frozen=True, repr=False)
-class Alternatives:
+class Alternatives(Summarised):
     """Trees that read no protected field, measured on held-out applicants beside the model in use."""
 
     frontier: pl.DataFrame  # The current model, then a row for each tree. `impact_ratio` is the lowest of any group
@@ -163,7 +164,12 @@ class Alternatives:
         figure.legend(handles.values(), handles.keys(), loc="outside upper center", ncols=3, frameon=False)
         return figure
 
-    def __repr__(self) -> str:
-        shown = self.frontier.select("tree", "method", "leaves", "approval_rate", self.value, "impact_ratio")
-        with pl.Config(tbl_rows=20, float_precision=3, fmt_str_lengths=50):
-            return "\n".join([self.verdict, str(shown), *self.notes])
+    def summary(self) -> list[str | pl.DataFrame]:
+        """The verdict, each tree's held-out figures, and how to read them."""
+        table = self.frontier
+        rates = pl.Series("approval_rate", [f"{rate:.1%}" for rate in table["approval_rate"]])
+        value = ranged(table, self.value, ".1%" if self.value == "accuracy" else ",.2f")
+        shown = table.select(
+            "tree", "method", "leaves", rates, value, ranged(table, "impact_ratio", ".2f", ends="ratio_")
+        )
+        return [self.verdict, shown, " ".join(self.notes)]

@@ -18,7 +18,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from .errors import InputError, unknown
-from .flat import NO_ROUTE, FlatTree, flatten
+from .flat import FlatTree, flatten
 from .hmda import LOAN_PURPOSES
 from .loan_terms import APPLICANT_COLUMNS, CANONICAL_MARKS, TEXT_FIELDS, label_fields, require_loan_spelling
 from .loans import LOAN_FIELDS
@@ -169,7 +169,7 @@ def field_columns(flat: FlatTree, table: Columns, units: str | None) -> dict[str
         table.rename(name if respelt.get(name, name) in table.names else respelt[name] for name in table.names)
     found: dict[str, Column] = {}
     if not flat.legend.speaks_loan and flat.numeric_fields.issubset(table.names):
-        found = {field: table[field] for field in flat.thresholds if field in flat.numeric_fields}
+        found = {field: table.numbers(field) for field in flat.thresholds if field in flat.numeric_fields}
     if len(found) < len(flat.thresholds) or not all(isinstance(column, np.ndarray) for column in found.values()):
         found = _translated(flat, table, found)  # Columns of numbers under the tree's own names need none of this
     money = {field: column for field in MONEY_FIELDS if isinstance(column := found.get(field), np.ndarray)}
@@ -226,9 +226,9 @@ def tree_inputs(
 def lacks_value(tree: Tree, table: Any, *, units: str | None = None) -> NDArray[np.bool_]:
     """True for each row that lacks a value which the tree reads, somewhere, without a route for missing ones."""
     flat = as_flat(tree)
-    inputs = tree_inputs(flat, table, units=units)
-    lacking = np.zeros(inputs.height, bool)
-    for column in inputs:
-        if (flat.missing_left[flat.feature == flat.fields.index(column.name)] == NO_ROUTE).any():
-            lacking |= column.is_null().to_numpy()
+    columns = Columns(table)
+    lacking = np.zeros(columns.height, bool)
+    for field, column in field_columns(flat, columns, units).items() if flat.routeless else ():
+        if field in flat.routeless:
+            lacking |= as_polars(column).is_null().to_numpy()
     return lacking

@@ -14,7 +14,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from .errors import InputError
-from .flat import LEAF, UNSEEN, FlatTree, find_leaves
+from .flat import UNSEEN, FlatTree, find_leaves
 from .inputs import Tree, as_flat, field_columns
 from .table_view import Column, Columns, as_polars, distinct_labels
 
@@ -64,9 +64,7 @@ def leaf_numbers(tree: Tree, table: Any, *, units: str | None = None) -> NDArray
 def predict_many(tree: Tree, table: Any, *, units: str | None = None) -> NDArray[Any]:
     """The label that the tree gives each row. No counter changes."""
     flat = as_flat(tree)
-    positions = np.where(flat.feature == LEAF, flat.threshold, 0).astype(np.intp)
-    labels = [flat.legend.favourable if label is None else label for label in flat.legend.classes]  # None is no leaf's
-    return leaf_values(flat, np.array(labels)[positions], table, units=units)
+    return leaf_values(flat, flat.answers, table, units=units)
 
 
 def approves(tree: Tree, table: Any, *, units: str | None = None) -> NDArray[np.bool_]:

@@ -186,16 +186,14 @@ OTHER = "(other)"
 
 def is_flag(column: pl.Series) -> bool:
     """Whether a column holds only zeros and ones."""
-    return column.dtype == pl.Boolean or (
-        column.dtype.is_numeric() and column.drop_nulls().cast(float).is_in([0.0, 1.0]).all()
-    )
+    return column.dtype == pl.Boolean or (column.dtype.is_numeric() and ((column == 0) | (column == 1)).all())
 
 
 def trait_of_column(column: pl.Series) -> str | None:
     """The protected trait that a column states, going by its name and then by what it holds."""
     if named := trait_of(column.name):
         return named
-    if column.dtype in (pl.String, pl.Categorical, pl.Enum):
+    if isinstance(column.dtype, pl.String | pl.Categorical | pl.Enum):
         return trait_of_labels(column.head(2_000).drop_nulls().unique().sort())
     return trait if (trait := _ending_trait(column.name)) and is_flag(column) else None
 
@@ -225,6 +223,12 @@ def values_of(frame: pl.DataFrame, field: str) -> pl.Series:
         return frame[min(same, key=lambda name: (name == "group", len(name)))]
     if not dummies:
         raise unknown("column", field, frame.columns, where="the table")
-    labels = [pl.when(pl.col(name).cast(pl.Boolean)).then(pl.lit(label)) for name, label in dummies.items()]
-    unset = pl.when(pl.all_horizontal(pl.col(list(dummies)).is_not_null())).then(pl.lit(OTHER))
-    return frame.select(pl.coalesce(*labels, unset).alias(field)).to_series()
+    # Each applicant's place in this list is that of their first dummy that is set, which is the highest.
+    labels = [OTHER, None, *reversed(dummies.values())]
+    places = np.zeros(frame.height, np.min_scalar_type(len(labels)))
+    for place, name in enumerate(reversed(dummies), 2):
+        if (flags := frame[name].cast(pl.Boolean)).has_nulls():
+            np.maximum(places, flags.is_null().to_numpy(), out=places)
+            flags = flags.fill_null(False)
+        np.maximum(places, flags.to_numpy() * places.dtype.type(place), out=places)
+    return pl.Series(field, labels, pl.Enum(sorted({OTHER, *dummies.values()}))).gather(places)

@@ -16,12 +16,13 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from .approvals import groups_to_compare, reference_among, usual_column
+from .display import Summarised, ranged
 from .errors import InputError
 from .frames import as_frame
 from .gap_splits import gap_by_split
 from .predict import leaf_numbers
 from .protected import related_columns, values_of
-from .stand_ins import held_out_auc, made_alike
+from .stand_ins import fold_ends, held_out_auc, made_alike
 from .subject import Subject, examine
 
 if TYPE_CHECKING:
@@ -36,13 +37,12 @@ def _gap_through(
     subject: Subject, own: pl.DataFrame, reference: pl.DataFrame, fields: list[str], random: np.random.Generator
 ) -> NDArray[np.float64]:
     """Percentage points of approval that the group loses through each field, in each fold."""
-    ours, theirs = (np.linspace(0, rows.height, _FOLDS + 1).astype(int) for rows in (own, reference))
-    folds = [(own[ours[at] : ours[at + 1]], reference[theirs[at] : theirs[at + 1]]) for at in range(_FOLDS)]
-    alike = {field: pl.concat(made_alike(a[field], b[field], random) for a, b in folds) for field in fields}
+    ends = fold_ends(own.height, _FOLDS)
+    alike = {field: made_alike(own[field], reference[field], random, folds=_FOLDS) for field in fields}
     mended = own.with_columns(alike.values())
 
     def points(rows: pl.DataFrame) -> NDArray[np.float64]:
-        return np.array([100 * fold.mean() for fold in np.split(subject.approves(rows), ours[1:-1])])
+        return np.asarray(100 * np.add.reduceat(subject.approves(rows), ends[:-1], dtype=int) / np.diff(ends))
 
     before, after = points(own), points(mended)
     first = [points(own.with_columns(alike[field])) - before for field in fields]
@@ -55,15 +55,16 @@ def _measure(
 ) -> pl.DataFrame:
     """Both measures of each field, for one group and its reference."""
     random = np.random.default_rng(seed)
-    own, reference = (subject.rows[random.permutation(np.flatnonzero(side))[:_MOST_ROWS]] for side in sides)
-    both = pl.concat([own, reference])
+    members = [np.flatnonzero(side) for side in sides]
+    own, reference = (subject.rows[random.choice(rows, min(len(rows), _MOST_ROWS), replace=False)] for rows in members)
+    both = own.vstack(reference)
     in_group, held_out = np.arange(both.height) < own.height, np.arange(both.height) % 2 == 1
     aucs = [held_out_auc(both[field], in_group=in_group, held_out=held_out, confidence=confidence) for field in fields]
     auc, auc_low, auc_high = np.reshape(aucs, (-1, 3)).T
     by_fold = _gap_through(subject, own, reference, fields, random)
     points = by_fold.mean(axis=1)
     reach = stdtrit(_FOLDS - 1, (1 + confidence) / 2) * by_fold.std(axis=1, ddof=1) / np.sqrt(_FOLDS)  # Student's t
-    gap = 100 * (subject.approved[sides[1]].mean() - subject.approved[sides[0]].mean())
+    gap = 100 * (subject.approved[members[1]].mean() - subject.approved[members[0]].mean())
     table = pl.DataFrame(
         {"field": pl.Series(fields, dtype=pl.String), "auc": auc, "auc_low": auc_low, "auc_high": auc_high}
     )
@@ -78,7 +79,7 @@ def _measure(
 
 
 @dataclass(frozen=True, repr=False)
-class Proxies:
+class Proxies(Summarised):
     """The fields of a model, likeliest proxy first."""
 
     by: str
@@ -110,15 +111,20 @@ class Proxies:
             axes.set_xlabel(plain(title, 40))
         return figure
 
-    def __repr__(self) -> str:
+    def summary(self) -> list[str | pl.DataFrame]:
+        """The likely proxies, and both measures of each field."""
         if self.fields.is_empty():
-            return f"No proxies: the model reads no field but {self.by}."
+            return [f"No proxies: the model reads no field but {self.by}."]
         found = (
             f"Likely proxies for {self.by}: {', '.join(self.flagged)}."
             if self.flagged
             else f"No field stands out as a proxy for {self.by}."
         )
-        return f"{found}\n{self.fields.select('group', 'field', 'auc', 'points', 'gap', 'flagged')}"
+        measures = ranged(self.fields, "auc", ".2f"), ranged(self.fields, "points", ".1f")
+        return [
+            f"{found} Points and gaps are percentage points of approval, against {self.reference}.",
+            self.fields.select("group", "field", *measures, pl.col("gap").round(1), "flagged"),
+        ]
 
 # %% ../nbs/54b_proxies.ipynb #199ae211
 def find_proxies(
@@ -147,7 +153,8 @@ def find_proxies(
     named = subject.rows.columns if subject.reads is None else subject.reads
     if fields is not None:
         named = as_frame(subject.rows, [fields] if isinstance(fields, str) else list(fields)).columns
-    fields = [name for name in named if name not in related_columns(named, labels.name)]
+    stating = related_columns(named, labels.name)
+    fields = [name for name in named if name not in stating]
     tables, splits = [], []
     leaves = leaf_numbers(subject.tree, subject.rows, units=subject.units) if subject.tree else None
     for group in compared:

@@ -27,6 +27,7 @@ from .predictors import Node, SimplePredictor
 from .records import is_hmda, read_hmda
 from .series import as_series
 from .splits import arrange_classes
+from .table_view import Columns
 from .tables import read_table
 
 # %% ../nbs/50a_subject.ipynb #2173c214
@@ -106,13 +107,14 @@ def _columns_wanted(model: Any, columns: Sequence[str]) -> list[str] | None:
     return [spelt[name] for name in names]
 
 
-def _like(original: Any, frame: pl.DataFrame) -> Any:
+def _like(original: Any, frame: pl.DataFrame, *, copy: bool) -> Any:
     """A frame as the same kind of table as the original, with the same column types."""
     if nw.dependencies.is_pandas_dataframe(original):
-        names = {str(name): name for name in original.columns}
-        return type(original)({names[c.name]: c.to_numpy() for c in frame}).astype(
-            original.dtypes[[*map(names.get, frame.columns)]]
-        )
+        kinds = dict(zip(Columns(original).names, original.dtypes.items(), strict=True))
+        arrays = {kinds[column.name]: column.to_numpy() for column in frame}
+        table = type(original)({name: array for (name, _), array in arrays.items()}, copy=copy)
+        changed = {name: dtype for (name, dtype), array in arrays.items() if dtype != array.dtype}
+        return table.astype(changed) if changed else table
     if isinstance(original, np.ndarray):
         return frame.to_numpy()
     return frame.to_arrow() if nw.dependencies.is_pyarrow_table(original) else frame
@@ -130,6 +132,7 @@ class Subject:
     reads: list[str] | None  # The model's columns, if it can say
     tree: Node | None = None
     units: str | None = None
+    is_estimator: bool = False  # Which decides each row by itself, as a function need not
 
 
 def is_canonical(columns: Sequence[str]) -> bool:
@@ -151,11 +154,15 @@ def read_applications(data: Any) -> tuple[pl.DataFrame, int]:
     if isinstance(paths, list | tuple) and paths and isinstance(paths[0], str | os.PathLike):
         frame = read_hmda(list(paths)) if paths[1:] or is_hmda(paths[0]) else read_table(paths[0])
     else:
-        frame = as_frame(data)
+        frame = Columns(data).frame() if nw.dependencies.is_pandas_dataframe(data) else as_frame(data)
     if not is_canonical(frame.columns) or not frame["action"].dtype.is_integer():
         return frame, 0
     decided = frame.filter(pl.col("action").is_in(DECIDED))
     return decided, frame.height - decided.height
+
+
+def _parted(frame: pl.DataFrame, usable: NDArray[np.bool_]) -> tuple[pl.DataFrame, pl.DataFrame]:
+    return (frame, frame.head(0)) if usable.all() else (frame.filter(usable), frame.filter(~usable))
 
 
 def _tree_subject(tree: Node, frame: pl.DataFrame, undecided: int, units: str | None) -> Subject:
@@ -164,19 +171,25 @@ def _tree_subject(tree: Node, frame: pl.DataFrame, undecided: int, units: str | 
     lacking = lacks_value(flat, frame, units=units)
     found = sources(flat, frame.columns, lambda column, label: label in frame[column].cast(pl.String))
     reads = list(dict.fromkeys(column for source in found.values() for column in source.columns))
-    rows = frame.filter(~lacking)
+    rows, set_aside = _parted(frame, ~lacking)
 
     def decide(table: pl.DataFrame) -> NDArray[np.bool_]:
         return approves(flat, table, units=units)
 
-    return Subject(rows, decide(rows), frame.filter(lacking), undecided, decide, reads, tree, units)
+    return Subject(rows, decide(rows), set_aside, undecided, decide, reads, tree, units)
 
 
 def _other_subject(
-    data: Any, frame: pl.DataFrame, undecided: int, predict: Callable[[Any], pl.Series], reads: list[str] | None
+    data: Any,
+    frame: pl.DataFrame,
+    undecided: int,
+    predict: Callable[[Any], pl.Series],
+    reads: list[str] | None,
+    is_estimator: bool,
 ) -> Subject:
     def answers(table: pl.DataFrame) -> pl.Series:
-        given = predict(_like(data, table.select(reads or pl.all())))
+        # A function may write to the table that it is given.
+        given = predict(_like(data, table[reads] if reads else table, copy=not is_estimator))
         if len(given) != table.height:
             raise InputError(f"the model gave {len(given):,} answers for {table.height:,} rows")
         return given
@@ -198,8 +211,10 @@ def _other_subject(
         if isinstance(error, InputError) or usable.all() or not usable.any():
             raise
         given = answers(frame.filter(usable))
-    usable[usable] = given.is_not_null().to_numpy()
-    return Subject(frame.filter(usable), given.drop_nulls().to_numpy(), frame.filter(~usable), undecided, decide, reads)
+    if given.has_nulls():
+        usable[usable] = given.is_not_null().to_numpy()
+    rows, set_aside = _parted(frame, usable)
+    return Subject(rows, given.drop_nulls().to_numpy(), set_aside, undecided, decide, reads, is_estimator=is_estimator)
 
 # %% ../nbs/50a_subject.ipynb #b60ba38b
 def examine(
@@ -230,7 +245,8 @@ def examine(
         wanted = _columns_wanted(model, frame.columns) if reads is None else as_frame(frame, list(reads)).columns
         if hasattr(model, "n_features_in_") and not hasattr(model, "feature_names_in_"):
             data = np.empty(0)  # It was fitted on an array, and is given one
-        subject = _other_subject(data, frame, undecided, _predictor(model, favourable, cutoff), wanted)
+        predict = _predictor(model, favourable, cutoff)
+        subject = _other_subject(data, frame, undecided, predict, wanted, hasattr(model, "predict"))
     if not subject.rows.height:
         raise InputError(f"all {frame.height:,} applications lack a value that the model reads")
     return subject

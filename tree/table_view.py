@@ -32,7 +32,12 @@ _TOO_WIDE = (pl.Decimal, pl.Int128, pl.UInt128)  # For NumPy
 def _pandas_column(table: Any, place: int) -> Any:
     # Making a Series takes longer than deciding a thousand rows, so we use pandas' private shortcut while it has one
     array = table._get_column_array(place) if hasattr(type(table), "_get_column_array") else None
-    return array if isinstance(array, np.ndarray) and array.dtype.kind in "iuf" else table.iloc[:, place]
+    return array if isinstance(array, np.ndarray) and array.dtype.kind in "biuf" else table.iloc[:, place]
+
+
+def _as_series(column: Any, name: str) -> pl.Series:
+    is_usual = type(column) is np.ndarray and column.dtype in (np.bool_, np.int64, np.float64)
+    return as_polars(column, name) if is_usual else as_series(column, name)
 
 
 class Columns:
@@ -68,6 +73,15 @@ class Columns:
         """Whether this is a pandas column of categories, which may be numbers."""
         return type(self.native(name).dtype).__name__ == "CategoricalDtype"
 
+    def numbers(self, name: str) -> Column:
+        """As indexing, but true and false count as numbers if that needs no conversion."""
+        column = self.native(name)
+        return column if type(column) is np.ndarray and column.dtype.kind in "biuf" else self[name]
+
+    def frame(self) -> pl.DataFrame:
+        """The whole table, with null for missing."""
+        return pl.DataFrame([_as_series(self.native(name), name) for name in self.names])
+
     def __getitem__(self, name: str) -> Column:
         column = self.native(name)
         if not isinstance(column, pl.Series) and isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
@@ -85,7 +99,7 @@ def as_polars(column: Column, name: str = "") -> pl.Series:
 # %% ../nbs/10_table_view.ipynb #11dfe2b8
 def distinct_labels(column: Column) -> tuple[list[Any], NDArray[np.unsignedinteger[Any]]]:
     """A column's labels in order, and each row's position among them. Missing comes one past the last."""
-    series = as_polars(column)
+    series = column if isinstance(column, pl.Series) else as_polars(column)
     if isinstance(series.dtype, pl.Enum):
         labels, positions = series.dtype.categories, series.to_physical()
     elif series.dtype in (pl.String, pl.Categorical, pl.Null):
@@ -128,6 +142,8 @@ _CELLS_PER_THREAD = 100_000  # Less work than this does not repay starting one
 
 def thread_count(cells: int, limit: int | None = None) -> int:
     """How many threads a job on this many values can use. A limit of None or -1 means every core."""
+    if cells < 2 * _CELLS_PER_THREAD:
+        return 1
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return max(1, min(cores if limit is None or limit < 0 else limit, cells // _CELLS_PER_THREAD))
 
