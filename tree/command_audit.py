@@ -18,7 +18,6 @@ from typing import Annotated
 
 import polars as pl
 from cyclopts import Parameter
-from numba.core import event
 
 from . import report as reports
 from .blocks import Note
@@ -30,28 +29,13 @@ from .rerun_section import rerun_section
 from .terminal import json_text, printable
 
 # %% ../nbs/81_command_audit.ipynb #b64951ce
-class _CompileNotice(event.Listener):
-    """Explain the wait on the first run after installing."""
-
-    said = False
-
-    def on_start(self, _: event.Event) -> None:
-        if not self.said:
-            print("Compiling the statistics for this machine. Later runs will skip this.", file=sys.stderr)
-        self.said = True
-
-    def on_end(self, _: event.Event) -> None:
-        pass
-
-
 def _write(make: Callable[[], reports.Report], outputs: Mapping[str, Path | None], inputs: Sequence[Path] = ()) -> None:
     """Make a report, write the outputs that were asked for, and print its summary."""
     wanted = {kind: path for kind, path in outputs.items() if path is not None}
     keep_inputs(inputs, wanted.values())
     with ExitStack() as stack:
         scratch = {kind: stack.enter_context(replacing(path)) for kind, path in wanted.items()}
-        with event.install_listener("numba:compile", _CompileNotice()):
-            report = make()
+        report = make()
         if "Pairs" in scratch:
             if report.pairs is None:
                 raise InputError(f"cannot list matched pairs. {report['pairs'].reason}")

@@ -6,12 +6,16 @@
 __all__ = ['compiled']
 
 # %% ../nbs/000ba_compiling.ipynb #ccbc5ada
+import sys
 from collections.abc import Callable
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numba.core import event
+
+from .output import is_watched
 
 # %% ../nbs/000ba_compiling.ipynb #fc19d4d5
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -37,3 +41,18 @@ def compiled(**options: Any) -> Callable[[_Function], _Function]:
         return cast(_Function, njit(cache=keep, nogil=True, **options)(function))
 
     return decorate
+
+# %% ../nbs/000ba_compiling.ipynb #f88c5470
+class _Notice(event.Listener):
+    said = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.said and started.data["dispatcher"].py_func.__module__ in _digests and is_watched():
+            print("Compiling for this machine. Later runs will skip this.", file=sys.stderr)
+            self.said = True
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
