@@ -4,6 +4,7 @@ import io
 import re
 from functools import partial
 
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from sklearn.tree import DecisionTreeClassifier, export_graphviz, plot_tree
 
@@ -20,7 +21,7 @@ def as_png(figure) -> int:
 
 
 def plotted(model, size) -> Figure:
-    figure = Figure(figsize=size)
+    figure = FigureCanvasAgg(Figure(figsize=size)).figure
     plot_tree(model, feature_names=model.feature_names_in_, filled=True, fontsize=8, ax=figure.add_subplot())
     return figure
 

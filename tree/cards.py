@@ -41,6 +41,8 @@ class Card:
 
 
 def _lines(text: str, width: int, most: int | None) -> list[str]:
+    if 0 < len(text) <= width and text.isprintable() and text == text.strip():
+        return [text]
     printable = "".join(letter if letter.isprintable() else " " for letter in text)
     return wrap(printable, width, max_lines=most, placeholder=" …", break_on_hyphens=False) or [""]
 
@@ -53,8 +55,8 @@ def _question(node: Node, width: int, abridge: bool) -> list[str]:
     return _lines(subject, width, most) + _lines(f"is {predicate}", width, most)
 
 
-def _count_notes(counts: Any, node: Node, weighted: bool) -> list[str]:
-    total, shown = counts.sum(), node.threshold if node.is_leaf else counts.argmax()
+def _count_notes(counts: list[float], node: Node, weighted: bool) -> list[str]:
+    total, shown = sum(counts), node.threshold if node.is_leaf else counts.index(max(counts))
     size = f"{total:,.0f}" if total >= 100 or not weighted else f"{total:.3g}"
     notes = [f"{'w' if weighted else 'n'} = {size}"]
     if total:
@@ -106,7 +108,8 @@ def tree_cards(
                 if node.is_leaf
                 else _question(node, width, abridge)
             )
-            notes = [] if counts is None else _count_notes(counts[number], node, flat.legend.weighted and table is None)
+            held = [] if counts is None else counts[number].tolist()
+            notes = _count_notes(held, node, flat.legend.weighted and table is None) if held else []
             mark = marks.get(number, "marks below" if folded and marks_within[number] else None)
             if folded:
                 title, notes = [f"{branch_size[number]:,}", "nodes"], notes[:1]
@@ -116,9 +119,7 @@ def tree_cards(
                     depth=level,
                     title=title,
                     notes=notes + (_lines(mark, 14, 3) if mark else []),
-                    shares=[]
-                    if counts is None or not counts[number].any()
-                    else list(counts[number] / counts[number].sum()),
+                    shares=[count / total for count in held] if (total := sum(held)) else [],
                     answer=int(node.threshold) if node.is_leaf else None,
                     children=() if folded or node.is_leaf else (number + 1, int(flat.right[number])),
                     missing_left=None if node.categories == () else node.missing_left,

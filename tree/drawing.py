@@ -6,6 +6,7 @@
 __all__ = ['MOST_CARDS', 'draw_tree', 'to_dot', 'plot_importances']
 
 # %% ../nbs/17c_drawing.ipynb #fdc6fe5b
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -38,13 +39,19 @@ def _class_colours(legend: Legend) -> list[str]:
     return (colours + [GREY] * len(legend.classes))[: len(legend.classes)]
 
 
+@cache
+def _tint(colour: str) -> str:
+    return to_hex([0.84 + 0.16 * part for part in to_rgb(colour)])  # type: ignore[arg-type]
+
+
 def _look(card: Card, colours: list[str]) -> tuple[str, str, float]:
     """A card's fill, the colour of its border, and that border's width."""
     accent = PROTECTED if card.protected else GREY if card.answer is None else colours[card.answer]
-    fill = "#ffffff" if accent == GREY else to_hex([0.84 + 0.16 * part for part in to_rgb(accent)])  # type: ignore[arg-type]
+    fill = "#ffffff" if accent == GREY else _tint(accent)
     return (fill, INK, 2.4) if card.mark is not None else (fill, accent, 2.0 if card.protected else 0.8)
 
 
+@lru_cache(4096)
 def _inches(text: str, weight: str = "normal") -> float:
     font = FontProperties(size=_POINTS, weight=weight)
     return float(text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]) / 72

@@ -18,7 +18,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from .errors import InputError
 from .inputs import apparent_units
-from .predictors import Node
+from .predictors import Node, assemble
 from .protected import Protected, checked_traits, labels_to_record
 from .splits import MONEY_FIELDS, Legend, Units, arrange_classes
 
@@ -118,20 +118,23 @@ def _legend(model: Any, inputs: list[_Input], favourable: Any, units: Units | No
 
 def _convert(model: Any, inputs: list[_Input], legend: Legend) -> Node:
     source, labels, classes = model.tree_, model.classes_.tolist(), legend.classes
-    features, lefts, rights = source.feature, source.children_left, source.children_right
-    places, counts = [classes.index(label) for label in labels], np.zeros((source.node_count, len(classes)))
-    counts[:, places] = source.value[:, 0] * source.weighted_n_node_samples[:, None]
-    counts, answers = counts if legend.weighted else counts.round(), source.value[:, 0].argmax(axis=1)
-    thresholds, missing_left = widest_thresholds(source.threshold).tolist(), source.missing_go_to_left
-    nodes: dict[int, Node] = {}
-    for at in reversed(range(source.node_count)):  # Children are numbered after their parents
-        shared = {"counts": counts[at].tolist(), "legend": legend}
-        if lefts[at] < 0:
-            nodes[at] = Node("class", places[answers[at]], **shared)
-            continue
-        (field, labelled), left, right = inputs[features[at]], nodes.pop(lefts[at]), nodes.pop(rights[at])
-        if labelled is None and thresholds[at] < np.finfo(np.float32).max:
-            nodes[at] = Node(field, thresholds[at], left, right, missing_left=bool(missing_left[at]), **shared)
-        else:  # A dummy's 1 goes right there, and so does "missing" at a threshold of infinity. Here they go left
-            nodes[at] = Node(field, None, right, left, categories=labelled or [], missing_left=not labelled, **shared)
-    return nodes[0]
+    places, counts = np.array([classes.index(label) for label in labels]), np.zeros((len(classes), source.node_count))
+    shares, feature, lefts, rights = source.value[:, 0], source.feature, source.children_left, source.children_right
+    counts[places] = shares.T * source.weighted_n_node_samples
+    is_leaf, cuts = lefts < 0, widest_thresholds(source.threshold)
+    feature = np.where(is_leaf, -1, feature)
+    fields = np.array([*(field for field, _ in inputs), "class"], object)[feature].tolist()
+    thresholds = np.where(is_leaf, places[shares.argmax(axis=1)].astype(object), cuts).tolist()
+    routes = np.where(is_leaf, np.array(None), source.missing_go_to_left > 0).tolist()
+    categories: list[tuple[Any, ...] | None] = [None] * len(fields)
+    is_dummy = np.array([*(labelled is not None for _, labelled in inputs), False])[feature]
+    turned = is_dummy | (cuts >= np.finfo(np.float32).max)
+    # A dummy's 1 goes right there, and so does "missing" at a threshold of infinity. Here they go left.
+    for at in np.flatnonzero(turned).tolist():
+        if is_dummy[at] and abs(cuts[at] - 0.5) > 1e-6:
+            raise InputError(f"a dummy of {fields[at]} is compared with {cuts[at]:g}, so it holds more than 0 and 1")
+        labelled = tuple(inputs[feature[at]][1] or ())
+        thresholds[at], categories[at], routes[at] = None, labelled, not labelled
+    sizes = list(zip(*(counts if legend.weighted else counts.round()).tolist(), strict=True))
+    children = np.where(turned, rights, lefts).tolist(), np.where(turned, lefts, rights).tolist()
+    return assemble([fields, thresholds, categories, routes, sizes, *children], legend)[0]

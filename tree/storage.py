@@ -9,27 +9,29 @@ __all__ = ['FORMAT', 'VERSION', 'save_tree', 'load_tree']
 import csv
 import json
 import math
-from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
+from types import NoneType
 from typing import Any
 
 from .build import TREE_COLUMNS, build_tree, usual_spelling
 from .errors import InputError
-from .flat import FlatTree, flatten
+from .flat import FlatTree, checked_thresholds, flatten
 from .output import StrPath, replacing
-from .predictors import Node, as_node, link
+from .predictors import Node, as_node, assemble, decides_plainly, right_children
 from .sheets import read_records
 from .splits import FOUR_COLUMN, Legend
 
 # %% ../nbs/03a_storage.ipynb #0029d99a
 FORMAT, VERSION = "fairtree", 1
-_NODE_KEYS: dict[str, Any] = {
-    "field": str,
-    "threshold": int | float,
-    "categories": list,
-    "missing_left": bool,
-    "counts": list,
+_NODE_KEYS: dict[str, set[type]] = {
+    "field": {str},
+    "threshold": {int, float, bool},
+    "categories": {list},
+    "missing_left": {bool},
+    "counts": {list},
 }
+_INFINITIES = (math.inf, -math.inf)
 
 
 def _fits_four_columns(node: Node) -> bool:
@@ -56,23 +58,31 @@ def _plain_value(value: Any) -> Any:
 
 def _write_json(nodes: list[Node], path: Path) -> None:
     def text(value: object) -> str:
-        return json.dumps(value, default=_plain_value, allow_nan=False)
+        return json.dumps(value, default=_plain_value, allow_nan=False, check_circular=False)
 
-    def entry(node: Node) -> str:
-        values = {key: getattr(node, key) for key in _NODE_KEYS if getattr(node, key) is not None}
-        if node.threshold in (math.inf, -math.inf):
-            values["threshold"] = str(node.threshold)  # JSON has no such number
-        return text(values)
+    def entry(node: Node) -> dict[str, Any]:
+        values: dict[str, Any] = {"field": node.field}
+        if (threshold := node.threshold) is not None:
+            values["threshold"] = str(threshold) if threshold in _INFINITIES else threshold  # JSON has no such number
+        if node.categories is not None:
+            values["categories"] = node.categories
+        if node.missing_left is not None:
+            values["missing_left"] = node.missing_left
+        if node.counts is not None:
+            values["counts"] = node.counts
+        return values
 
-    opening = f'"format": "{FORMAT}", "version": {VERSION},\n"legend": {text(asdict(nodes[0].legend))}'
-    path.write_text("{" + opening + ',\n"nodes": [\n' + ",\n".join(map(entry, nodes)) + "\n]}\n", encoding="utf-8")
+    opening = f'"format": "{FORMAT}", "version": {VERSION},\n"legend": {text(vars(nodes[0].legend))}'
+    lines = text([entry(node) for node in nodes])[1:-1].replace('}, {"field"', '},\n{"field"')  # Text has no bare quote
+    path.write_text("{" + opening + ',\n"nodes": [\n' + lines + "\n]}\n", encoding="utf-8")
 
 
 def save_tree(node: Node, path: StrPath) -> None:
     """Write a tree as a four-column CSV if that can hold it and the name does not end in .json; otherwise as JSON."""
-    if not (node := as_node(node)).is_plain():
+    nodes, ending = [part for part, _ in as_node(node).walk()], Path(path).suffix.lower()
+    if not all(map(decides_plainly, nodes)):
         raise InputError("this tree overrides predict, and a file cannot hold code")
-    flat, nodes, ending = flatten(node), [part for part, _ in node.walk()], Path(path).suffix.lower()
+    checked_thresholds(nodes)
     as_csv = ending != ".json" and all(map(_fits_four_columns, nodes))
     if ending == ".csv" and not as_csv:
         raise InputError(
@@ -81,21 +91,40 @@ def save_tree(node: Node, path: StrPath) -> None:
         )
     with replacing(path) as scratch:
         if as_csv:
-            _write_csv(nodes, flat, scratch)
+            _write_csv(nodes, flatten(nodes[0]), scratch)
         else:
             _write_json(nodes, scratch)
 
 # %% ../nbs/03a_storage.ipynb #f735e8cb
-def _node_from(entry: dict[str, Any], legend: Legend) -> Node:
-    if entry.get("threshold") in ("inf", "-inf"):
-        entry["threshold"] = float(entry["threshold"])
-    for key, value in entry.items():
-        if key not in _NODE_KEYS or not isinstance(value, _NODE_KEYS[key]):
-            raise InputError(f"a node cannot have {key} = {value!r}")
-    node = Node(entry.pop("field"), entry.pop("threshold", None), **entry, legend=legend)
-    if node.counts is not None and (len(node.counts) != len(legend.classes) or not min(node.counts) >= 0):
-        raise InputError(f"the counts {node.counts} do not fit the classes {legend.classes}")
-    return node
+def _columns(entries: list[dict[str, Any]]) -> list[list[Any]]:
+    """Every node's value for each key, or None."""
+    columns = {key: [entry.get(key) for entry in entries] for key in _NODE_KEYS}
+    columns["threshold"] = [float(cut) if cut in ("inf", "-inf") else cut for cut in columns["threshold"]]
+    for key in set().union(*entries):
+        values = columns.get(key) or [entry.get(key) for entry in entries]
+        if odd := set(map(type, values)) - _NODE_KEYS.get(key, set()) - {NoneType}:
+            raise InputError(f"a node cannot have {key} = {next(v for v in values if type(v) in odd)!r}")
+    if None in columns["field"]:
+        raise InputError(f"node {columns['field'].index(None)} has no field")
+    return list(columns.values())
+
+
+def _tree_from(entries: list[dict[str, Any]], legend: Legend) -> Node:
+    fields, thresholds, labels, routes, counts = _columns(entries)
+    labels = [None if held is None else tuple(map(_plain_value, held)) for held in labels]
+    counts = [None if held is None else tuple(held) for held in counts]
+    given = [held for held in counts if held is not None]
+    numbers = list(chain.from_iterable(given))
+    if set(map(len, given)) - {len(legend.classes)} or set(map(type, numbers)) - {int, float}:
+        raise InputError(f"a node's counts must be one number for each of the classes {legend.classes}")
+    if min(numbers, default=0) < 0 or not math.isfinite(sum(numbers)):
+        raise InputError("a node's counts must be finite, and 0 or more")
+    leaves = [node == ("class", None, None) for node in zip(fields, routes, labels, strict=True)]
+    rights = right_children(fields, leaves)
+    lefts = [-1 if is_leaf else child for child, is_leaf in enumerate(leaves, 1)]
+    nodes = assemble([fields, thresholds, labels, routes, counts, lefts, rights], legend)
+    checked_thresholds(nodes)
+    return nodes[0]
 
 
 def _from_json(document: dict[str, Any]) -> Node:
@@ -113,10 +142,7 @@ def _from_json(document: dict[str, Any]) -> Node:
         raise InputError(f"the protected fields cannot be {legend.protected}")
     if not all(0 < size < math.inf for size in legend.typical.values()):
         raise InputError(f"the typical sizes cannot be {legend.typical}")
-    nodes = [_node_from(entry, legend) for entry in document["nodes"]]
-    root = link(nodes, [(node.field, node.missing_left, node.categories) == ("class", None, None) for node in nodes])
-    flatten(root)  # Checks thresholds and answers
-    return root
+    return _tree_from(document["nodes"], legend)
 
 
 def load_tree(path: StrPath) -> Node:
