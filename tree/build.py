@@ -24,7 +24,7 @@ _SPELLINGS = {name.lower(): name for name in chain(["class"], LOAN_FIELDS, *TEXT
 
 def usual_spelling(field: str) -> str:
     """To a `Loan`, "Amount" or "white" would be 0 for everyone, which no one who typed them can have meant."""
-    return _SPELLINGS.get(field.strip().lower(), field.strip())
+    return _SPELLINGS.get(" ".join(field.lower().split()), field.strip())
 
 
 def _number(row: Mapping[str, Any], column: str, index: int) -> float:

@@ -58,7 +58,7 @@ def as_text(series: "pl.Series") -> Column:
     import polars as pl
 
     text = (series.fill_nan(None) if series.dtype.is_float() else series).cast(pl.String).fill_null("")
-    distinct = text.unique()
+    distinct = text.unique(maintain_order=True)  # So that an error names the first bad row
     return Column(distinct.to_list(), text.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).to_numpy())
 
 # %% ../nbs/000ha_frame_sheets.ipynb #4e5a2cd5

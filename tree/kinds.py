@@ -11,6 +11,7 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 import polars as pl
@@ -91,12 +92,18 @@ def _from_numbers(name: str, numbers: _Floats, *, gaps: bool) -> pl.Series:
     return series.cast(pl.Int64) if are_whole(numbers[:100]) and are_whole(numbers) else series
 
 
+def _as_seen(text: str) -> str:
+    """An accent stored apart, as on a Mac, or a no-break space from a web page must not make a second group."""
+    return normalize("NFC", text).replace("\u00a0", " ")
+
+
 def _from_words(name: str, column: Column) -> pl.Series:
+
     if isinstance(column.values, Lines) and len(column.values) > 2000:  # Such as names: Polars is quicker with so many
-        words = pl.Series(name, [column.values.text]).str.split("\n").explode().str.strip_chars()
+        words = pl.Series(name, [_as_seen(column.values.text)]).str.split("\n").explode().str.strip_chars()
         words = words.set(words.is_in(list(_BLANKS)), None)
     else:
-        texts = [None if text in _BLANKS else text for text in map(str.strip, column.values)]
+        texts = [None if text in _BLANKS else _as_seen(text) for text in map(str.strip, column.values)]
         words = pl.Series(name, texts, pl.String)
     truth, first = "^(?i:true|false)$", words.first(ignore_nulls=True)
     if re.match(truth, str(first)) and words.str.contains(truth).all():

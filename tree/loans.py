@@ -79,7 +79,7 @@ def _recipe(loans: HmdaSheet, field: str) -> Recipe:
     elif heading in headings:
         usual = {label.lower(): label for label in LOAN_LABELS.get(field, hmda.OLD_CODES["agency"].values())}
         usual |= dict.fromkeys(MISSING, "")
-        recipe = Read(headings.index(heading), lambda text: usual.get(text.strip().lower(), text.strip()))
+        recipe = Read(headings.index(heading), lambda text: usual.get(" ".join(text.lower().split()), text.strip()))
     else:
         recipe = derive(lambda label: hmda.LOAN_PURPOSES.get(label, label or ""), source)
     if recipe is None:

@@ -124,7 +124,8 @@ def _identities(layout: Layout) -> Recipes:
 # %% ../nbs/00e_recipes.ipynb #5073322c
 def _quantities(layout: Layout, mark: Mark) -> Recipes:
     def number(field: str, **options: Any) -> Recipe | None:
-        recipe = read(layout, field, cells.number(mark(field), **options))
+        percent = field.endswith(("_rate", "_spread", "_ratio", "_percent", "_percentage"))
+        recipe = read(layout, field, cells.number(mark(field), percent=percent, **options))
         return recipe._replace(plain=not options) if isinstance(recipe, Read) else None
 
     def exempt(field: str, *spellings: str) -> Recipe | None:

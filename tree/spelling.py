@@ -120,6 +120,8 @@ _SPELLINGS = {
     for mark, others in ((".", ", '’\u00a0\u202f"), (",", ". '’\u00a0\u202f"))
 }
 
+_RESAVE = "Save the file with commas between fields and decimal points"
+
 
 class AmbiguousNumberError(ValueError):
     """The text is a number, but which depends on the decimal mark."""
@@ -129,7 +131,8 @@ def _readings(text: str) -> dict[str, float]:
     """What the text means with each decimal mark that suits it."""
     if not re.search(r"\d", text):
         return {}
-    bare = re.sub(r"^\((.*)\)$", r"-\1", text.replace("$", "").replace("\u2212", "-").strip())
+    bare = text.replace("$", "").replace("\u2212", "-").strip()
+    bare = re.sub(r"^\((.*)\)$|^(.*)-$", r"-\1\2", bare)  # Two ways that accounts write a negative
     readings = {}
     for mark, spelling in _SPELLINGS.items():
         if spelling.fullmatch(bare):
@@ -155,7 +158,12 @@ def find_decimal_marks(rows: Sequence[Sequence[str]], delimiter: str) -> list[st
     return [min(marks) if len(marks := own or overall) == 1 else None for own in shown]
 
 
-def parse_number(text: str, decimal_mark: str | None = ".") -> float:
+def parse_number(
+    text: str,
+    decimal_mark: str | None = ".",
+    *,
+    small: bool = False,  # Is it a rate or the like, in which a lone separator is unlikely to mark thousands?
+) -> float:
     """A finite number as people write it. Anything else is a ValueError that says why."""
     if decimal_mark == "." or "." not in text:
         try:
@@ -166,11 +174,15 @@ def parse_number(text: str, decimal_mark: str | None = ".") -> float:
     readings = _readings(text)
     if not readings or not all(map(math.isfinite, readings.values())):
         raise ValueError("is not a number")
-    if len(set(readings.values())) == 1:
-        return next(iter(readings.values()))
-    if decimal_mark is None:
-        meanings = f"{readings['.']:g} or {readings[',']:g}"
-        raise AmbiguousNumberError(
-            f"could mean {meanings}. Save the file with commas between fields and decimal points"
-        )
-    return readings[decimal_mark]
+    if decimal_mark not in (None, *readings):
+        if max(text.count("."), text.count(",")) == 1:  # Then the "1,205" in the next row could be a decimal too
+            raise AmbiguousNumberError(
+                f"has another decimal mark than the {decimal_mark!r} of the first rows. {_RESAVE}"
+            )
+        decimal_mark = None
+    likely = {number for mark, number in readings.items() if decimal_mark in (None, mark)}
+    if small:
+        likely &= {min(readings.values(), key=abs)}
+    if len(likely) != 1:
+        raise AmbiguousNumberError(f"could mean {readings['.']:g} or {readings[',']:g}. {_RESAVE}")
+    return likely.pop()
