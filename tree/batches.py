@@ -14,7 +14,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
@@ -23,7 +23,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import files
-from .columns import Column, Lines, encode
+from .columns import Column, Lines, encode, to_dicts
 from .errors import InputError
 from .files import File
 from .pieces import MAX_LINE, PIECE_SIZE, Piece, cut_after, decoded, line_too_long, pieces, read_ahead
@@ -73,20 +73,34 @@ class Sheet(ABC):
         return InputError(f"{self.name}, row {row_number}, column {heading}: {value[:80]!r} {problem}")
 
 # %% ../nbs/000h_batches.ipynb #f68312ad
+def _lines(text: str) -> list[str]:
+    if text.isascii() and not any(control in text for control in "\v\f\x1c\x1d\x1e"):
+        return text.splitlines(keepends=True)  # Twice as quick, but it would break at those and at some Unicode
+    return io.StringIO(text, newline="").readlines()
+
+
 class _RowParser:
     def __init__(self, file: File, *, delimiter: str, width: int, skip: int) -> None:
         self.file, self.delimiter, self.width, self.skip = file, delimiter, width, skip
         self.row_number = 0
         self.unfinished: list[str] = []
+        self.dialects = [csv.reader([], delimiter=delimiter, strict=strict).dialect for strict in (False, True)]
+
+    def accept(self, batch: Batch) -> Batch | None:
+        """A scanned piece with its rows numbered, unless it starts above the rows or inside one."""
+        if self.row_number < self.skip or self.unfinished:
+            return None
+        first, self.row_number = self.row_number + 1, self.row_number + len(batch.row_numbers)
+        return batch._replace(row_numbers=range(first, self.row_number + 1))
 
     def parse(self, piece: Piece) -> Iterator[list[str]]:
-        lines = self.unfinished + io.StringIO(decoded(piece.buffer[: piece.size]), newline="").readlines()
+        lines = self.unfinished + _lines(decoded(piece.buffer[: piece.size]))
         if max(map(len, lines)) > MAX_LINE or sum(map(len, self.unfinished)) > MAX_LINE:
             raise line_too_long(self.file)
         remaining, delimiter, self.unfinished = iter(lines), self.delimiter, []
         for line in remaining:
             if '"' in line:
-                reader = csv.reader(chain([line], remaining), delimiter=delimiter, strict=self.row_number >= self.skip)
+                reader = csv.reader(chain([line], remaining), self.dialects[self.row_number >= self.skip])
                 try:
                     row = next(reader)
                 except csv.Error as error:
@@ -111,7 +125,7 @@ class _RowParser:
 
 # %% ../nbs/000h_batches.ipynb #d6889cc8
 _SCAN_PAYS_AFTER = 32 << 20
-_ROW_PIECE_SIZE = 512 << 10  # Python is quickest while its strings fit the processor's cache
+_ROW_PIECE_SIZE = 1 << 20  # Python is quickest while its strings fit the processor's cache
 _bytes_met = 0
 
 
@@ -148,12 +162,28 @@ class TextSheet(Sheet):
         if max(map(len, rows), default=0) > MAX_FIELDS:
             raise InputError(f"{self.name} has a row of over {MAX_FIELDS:,} fields, the limit")
 
-    def rows(self) -> Generator[list[str]]:
-        """Every row that is not blank, starting with the first of `head`."""
-        width = len(self.head[0]) if self.head else 0
-        parser = _RowParser(self.file, delimiter=self.delimiter, width=width, skip=self.title_rows)
-        for piece in pieces(self.file, _ROW_PIECE_SIZE):
-            yield from parser.parse(piece)
+    def rows(self) -> Generator[dict[str, str]]:
+        """Every row below the header that is not blank, from heading to text."""
+        header = self.head[0] if self.head else []
+        request, blank = Request(range(len(header)), len(header)), dict.fromkeys(header, "")
+        parser = _RowParser(self.file, delimiter=self.delimiter, width=len(header), skip=self.title_rows + 1)
+
+        def scanned(source: Iterator[Piece]) -> Iterator[tuple[Piece, Batch | None]]:
+            yield from zip(
+                islice(source, 1), repeat(None)
+            )  # A look at the first rows does not wait for the scan to load
+            yield from (
+                self._scanned(source, request) if header and _scan_pays(self.file, 0) else zip(source, repeat(None))
+            )
+
+        for piece, found in scanned(pieces(self.file, min(self.piece_size, _ROW_PIECE_SIZE))):
+            if batch := found and parser.accept(found):
+                yield from to_dicts(dict(zip(header, batch.columns, strict=True)))
+            else:
+                for cells in parser.parse(piece):
+                    row = blank.copy()  # Filling a copy is quicker than growing a new dict
+                    row.update(zip(header, cells))  # noqa: B905 (every row's width is already checked)
+                    yield row
             piece.release()
         parser.finish()
 
@@ -161,10 +191,13 @@ class TextSheet(Sheet):
         skip = self.title_rows + request.header_rows
         parser = _RowParser(self.file, delimiter=self.delimiter, width=request.width, skip=skip)
         pick, stored = itemgetter(*request.wanted, 0), 0  # With two or more positions, itemgetter always gives a tuple
-        for piece, batch in self._scanned(request, skip):
-            if batch and parser.row_number >= skip and not parser.unfinished:
-                first, parser.row_number = parser.row_number + 1, parser.row_number + len(batch.row_numbers)
-                yield batch._replace(row_numbers=range(first, parser.row_number + 1))
+        if _scan_pays(self.file, len(request.wanted) / request.width):
+            source = self._scanned(cut_after(pieces(self.file, self.piece_size), lines=skip), request)
+        else:
+            source = zip(pieces(self.file, min(self.piece_size, _ROW_PIECE_SIZE)), repeat(None))
+        for piece, found in source:
+            if batch := found and parser.accept(found):
+                yield batch
             elif picked := [(*pick(row), parser.row_number) for row in parser.parse(piece)]:
                 *cells, _, row_numbers = zip(*picked, strict=True)
                 yield Batch([encode(column) for column in cells], row_numbers)
@@ -173,9 +206,7 @@ class TextSheet(Sheet):
             stored = piece.stored
         parser.finish()
 
-    def _scanned(self, request: Request, skip: int) -> Iterable[tuple[Piece, Batch | None]]:
-        if not _scan_pays(self.file, len(request.wanted) / request.width):
-            return ((piece, None) for piece in pieces(self.file, min(self.piece_size, _ROW_PIECE_SIZE)))
+    def _scanned(self, source: Iterator[Piece], request: Request) -> Iterable[tuple[Piece, Batch | None]]:
         from tree.fields import Scanner
 
         numeric = {position: self.decimal_marks[position] or "\n" for position in request.numeric}  # No field has one
@@ -187,4 +218,4 @@ class TextSheet(Sheet):
             values = map(Lines, (decoded(text[:-1]) for text in fields.texts), fields.sizes)
             return Batch(list(map(Column, values, fields.codes)), range(fields.codes.shape[1]), fields.numbers)
 
-        return read_ahead(cut_after(pieces(self.file, self.piece_size), lines=skip), work)
+        return read_ahead(source, work)

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .batches import Advance, Batch, Request, Sheet
 from .cells import code
@@ -20,7 +21,7 @@ from .recipes import Read, Recipe, read, recipes
 from .sheets import is_prose
 
 # %% ../nbs/00f_decoding.ipynb #baabe283
-_BATCH_ROWS = 60_000
+_BATCH_ROWS = 120_000
 _known_recipes: dict[tuple[object, ...], dict[str, Recipe]] = {}
 
 
@@ -51,6 +52,13 @@ def _large_batches(sheet: Sheet, request: Request, advance: Advance) -> Iterator
             waiting, rows = [], 0
     if waiting:
         yield _joined(waiting, len(request.numeric))
+
+
+def _completed(numbers: NDArray[np.float64], others: Column) -> Column:
+    """The numbers that the scan has parsed, with the other rows filled in."""
+    rows = np.flatnonzero(np.isnan(numbers))
+    numbers[rows] = Column(others.values, others.codes.take(rows)).to_numpy(float)
+    return Column(numbers, np.arange(len(numbers), dtype=np.int32))  # type: ignore[arg-type]
 
 
 class NotLoansError(InputError):
@@ -106,17 +114,17 @@ class HmdaSheet:
         record_id = read(layout, "record_id", code({2: "Loan"}, required=True)) if official else None
         checks = [recipe for recipe in (record_id, self.recipes.get("year")) if recipe]
         positions = sorted(set().union(*(_positions(recipe) for recipe in (*wanted, *checks) if recipe))) or [0]
-        plain = [recipe for recipe in wanted if arrays and isinstance(recipe, Read) and recipe.plain]
-        request = Request(positions, len(layout.headings), layout.header_rows, [recipe.position for recipe in plain])
+        reads = {place: recipe for place, recipe in enumerate(wanted) if isinstance(recipe, Read)}
+        plain = {place: recipe.position for place, recipe in reads.items() if arrays and recipe.plain}
+        request = Request(positions, len(layout.headings), layout.header_rows, list(plain.values()))
         for batch in _large_batches(self.sheet, request, advance):
             fields, size = dict(zip(positions, batch.columns, strict=True)), len(batch.row_numbers)
             done: dict[int, Column] = {}
-            for recipe, numbers in [] if batch.numbers is None else zip(plain, batch.numbers, strict=True):
-                others = self._parse(recipe, fields[recipe.position], batch).to_numpy(float)
-                done[id(recipe)] = Column(np.where(np.isnan(numbers), others, numbers), np.arange(size))  # type: ignore[arg-type]
-            columns = [self._follow(recipe, batch, fields, done) for recipe in (*checks, *wanted)]
+            columns = [self._follow(recipe, batch, fields, done) for recipe in (*checks, *wanted)][len(checks) :]
+            for place, numbers in [] if batch.numbers is None else zip(plain, batch.numbers, strict=True):
+                columns[place] = _completed(numbers, columns[place])
             rows += size
-            yield columns[len(checks) :]
+            yield columns
         if layout.declared_rows not in (None, rows):
             raise InputError(
                 f"{self.sheet.name} has {rows:,} loans, but field 13 of its first line says {layout.declared_rows:,}. "
@@ -134,7 +142,8 @@ class HmdaSheet:
             elif len(recipe.inputs) == 1:
                 column = self._follow(recipe.inputs[0], batch, fields, done).map(recipe.rule)
             else:
-                together = combine([self._follow(part, batch, fields, done) for part in recipe.inputs])
+                parts = (self._follow(part, batch, fields, done) for part in recipe.inputs)
+                together = combine([stack([part], distinct=True) for part in parts])  # Many texts may mean one value
                 column = Column([recipe.rule(*values) for values in together.values], together.codes)
             done[id(recipe)] = column
         return done[id(recipe)]

@@ -69,7 +69,7 @@ def _encode(
     data: Bytes, ends: Places, befores: Places, plan: Places, sizes: Places, codes: Places,
     numbers: NDArray[np.float64], slots: Places, known: _Integers, room: _Integers,
 ) -> int:  # fmt: skip
-    """Fill in the codes and the numbers. Gives how many distinct values are then known."""
+    """Fill in the codes and the numbers. Gives how many distinct values are then known, or -1 if they do not fit."""
     distinct, starts, lengths, digests = 0, room[0], room[1], room[2]
     for first in range(0, len(ends), _BLOCK):
         last = min(first + _BLOCK, len(ends))
@@ -80,6 +80,8 @@ def _encode(
             found = numbers[numeric][first:last]
             if numeric >= 0 and not plain_numbers(data, starts, lengths, plan[column, 2], room[2:], found):
                 continue
+            if distinct + _BLOCK > len(known):
+                return -1
             for cell in range(len(coded)):
                 digests[cell] = _digest(data, starts[cell], lengths[cell])
             for cell in range(len(coded)):
@@ -131,6 +133,7 @@ class Scanner:
         numeric: Mapping[int, str],  # Those of them that hold numbers, with their decimal marks
     ) -> None:
         self.delimiter, self.width, self.numeric = delimiter, width, len(numeric)
+        self.capacity = 4096  # For distinct values. Most of a table with room for every cell would be cleared in vain
         marks = {width - 1, *wanted, *(position - 1 for position in wanted if position)}
         self.marks = sorted(marks) if 5 * len(marks) < width else range(width)
         places = {position: place for place, position in enumerate(self.marks)}
@@ -146,9 +149,14 @@ class Scanner:
         rows, stand_ins = len(ends), self.plan[:, 1] >= 0
         befores = np.concatenate([np.full((1, 1), -1, np.int32), ends[:-1, -1:]])  # The line break before each row
         codes, numbers = np.zeros((columns, rows), np.int32), np.empty((self.numeric + 1, rows))  # One to point at
-        slots, known = np.zeros(1 << (3 * codes.size // 2).bit_length(), np.int32), np.empty((codes.size, 5), np.int64)
-        sizes, room = stand_ins.astype(np.int32), np.empty((6, _BLOCK), np.int64)
-        known = known[: _encode(data, ends, befores, self.plan, sizes, codes, numbers, slots, known, room)]
+        capacity, room = self.capacity, np.empty((6, _BLOCK), np.int64)
+        while True:
+            slots, known = np.zeros(4 * capacity, np.int32), np.empty((capacity, 5), np.int64)
+            sizes = stand_ins.astype(np.int32)
+            if (distinct := _encode(data, ends, befores, self.plan, sizes, codes, numbers, slots, known, room)) >= 0:
+                break
+            self.capacity = capacity = 4 * capacity
+        known = known[:distinct]
         needs = np.bincount(known[:, _COLUMN], known[:, _LENGTH] + 1, columns).astype(np.int64)
         starts, stops, text = needs.cumsum() - needs, needs.cumsum() - needs, np.empty(needs.sum(), np.uint8)
         _spell_out(data, known, stops, text)

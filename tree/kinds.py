@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from .batches import Sheet
 from .columns import Column, Lines, stack
+from .frame_sheets import spread
 from .spelling import MISSING, AmbiguousNumberError, parse_number
 
 # %% ../nbs/00hb_kinds.ipynb #5381627c
@@ -108,7 +109,7 @@ def _from_words(name: str, column: Column) -> pl.Series:
     truth, first = "^(?i:true|false)$", words.first(ignore_nulls=True)
     if re.match(truth, str(first)) and words.str.contains(truth).all():
         words = words.str.len_bytes() == len("true")
-    return words.gather(column.codes)
+    return spread(words, column.codes)
 
 
 def typed(cells: Cells) -> pl.Series | None:

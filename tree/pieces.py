@@ -78,10 +78,10 @@ def pieces(file: File, size: int = PIECE_SIZE) -> Generator[Piece]:
             cut = end if ended else buffer.rfind(b"\n", 0, end) + 1 or buffer.rfind(b"\r", 0, max(end - 1, 0)) + 1
             if end - cut > MAX_LINE:
                 raise line_too_long(file)
-            rest, wanted = (
-                bytes(buffer[cut:end]),
-                min(size, max(_FIRST_PIECE_SIZE, stream.given, file.expected_size // 4)),
-            )
+            large = (
+                max(stream.given, file.expected_size) > 8 * PIECE_SIZE
+            )  # Else a few small buffers, reused, are quicker
+            rest, wanted = bytes(buffer[cut:end]), size if large else min(size, PIECE_SIZE // 4)
             if cut:
                 yield Piece(buffer, cut, min(stream.stored.taken, file.stored_size), spares)
 

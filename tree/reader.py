@@ -8,7 +8,6 @@ __all__ = ['ZippedCSVReader']
 # %% ../nbs/00_reader.ipynb #0250f783
 from collections import Counter
 from collections.abc import Generator
-from contextlib import closing
 from pathlib import Path
 
 from .batches import TextSheet
@@ -45,10 +44,8 @@ class ZippedCSVReader:
     ) -> Generator[dict[str, str]]:
         """Each row as a dict from heading to text, exactly as written."""
         for file in self.tables(".csv") if name is None else [zip_member(self._members, name, where=self.path)]:
-            with closing(TextSheet(file).rows()) as rows:
-                header = next(rows, [])
-                for heading, count in Counter(header).items():
-                    if heading and count > 1:
-                        raise InputError(f"{file.name} has {count} columns named {heading!r}")
-                for row in rows:
-                    yield dict(zip(header, row))  # noqa: B905 (every row's width is already checked)
+            sheet = TextSheet(file)
+            for heading, count in Counter(sheet.head[0] if sheet.head else []).items():
+                if heading and count > 1:
+                    raise InputError(f"{file.name} has {count} columns named {heading!r}")
+            yield from sheet.rows()

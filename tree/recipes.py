@@ -141,7 +141,7 @@ def _quantities(layout: Layout, mark: Mark) -> Recipes:
         "debt_to_income": read(layout, "debt_to_income_ratio", ratio),
         "units": read(layout, "total_units", cells.band("units", mark("total_units"))),
         "tract_population": population,
-        "tract_minority_percent": derive(_known_share, minority, population) or minority,
+        "tract_minority_percent": derive(_known_share, minority, derive(bool, population)) or minority,
         "tract_income_percent": number("tract_to_msa_income_percentage", not_numbers=[0]),
         "metro_median_income": number("ffiec_msa_md_median_family_income", not_numbers=[0]),
         **{name: number(field) for name, field in NUMBER_FIELDS.items()},
@@ -154,8 +154,8 @@ def _quantities(layout: Layout, mark: Mark) -> Recipes:
     return found
 
 
-def _known_share(percent: float | None, population: float | None) -> float | None:
-    return percent if percent or population else None
+def _known_share(percent: float | None, inhabited: bool) -> float | None:
+    return percent if percent or inhabited else None
 
 
 def _dwelling(construction: str | None, units: str | None) -> str | None:

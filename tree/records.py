@@ -11,10 +11,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from .batches import Advance
-from .canonical import COLUMNS
 from .columns import Column, combine
 from .decoding import HmdaSheet, NotLoansError
+from .frame_sheets import spread
 from .output import progress
 from .sources import ALWAYS, Records
 
@@ -31,9 +33,9 @@ def _frames(part: HmdaSheet, names: Sequence[str], advance: Advance) -> Iterator
     from tree.stored import SCHEMA
 
     def series(name: str, column: Column) -> pl.Series:
-        if COLUMNS.get(name) is float:
-            return pl.Series(name, column.to_numpy(float), nan_to_null=True)
-        return pl.Series(name, column.values, dtype=SCHEMA.get(name)).gather(column.codes)
+        if isinstance(column.values, np.ndarray):  # A number for each row
+            return pl.Series(name, column.values, nan_to_null=True)
+        return spread(pl.Series(name, column.values, dtype=SCHEMA.get(name)), column.codes)
 
     for columns in part.decode([part.recipes.get(name) for name in names], advance, arrays=True):
         yield pl.DataFrame(list(map(series, names, columns)))
