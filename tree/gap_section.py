@@ -12,13 +12,14 @@ from typing import Any
 
 import polars as pl
 
-from .blocks import Block, Dots, Note, Section, Table, listed, unavailable
+from .blocks import Block, Dots, Note, Section, Table, unavailable
 from .comparison import FEWEST_APPLICATIONS, FEWEST_OUTCOMES
 from .gaps import adjusted_gaps
 from .phrases import MINORITIES, each_trait, field_words, people, sentence
 from .rate_section import largest_minority, one_sided
 from .scan import q_values
 from .scope import Scope
+from .wording import listed
 
 # %% ../nbs/63a_gap_section.ipynb #4459c020
 FALSE_DISCOVERY_RATE = 0.05

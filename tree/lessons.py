@@ -12,13 +12,14 @@ from typing import Any, Literal
 
 import polars as pl
 
-from .blocks import count, listed
+from .blocks import count
 from .criteria import Selection
 from .errors import InputError, unknown
 from .features import hmda_training
 from .layouts import field_name
 from .splits import arrange_classes
 from .tables import read_table
+from .wording import listed
 
 # %% ../nbs/82t_lessons.ipynb #620a8e02
 _DECISION_NAMES = {"action", "action_taken", "action_taken_name", "decision", "approved", "denied"}

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from .alternatives import find_alternatives
-from .blocks import Block, Dots, Note, Picture, Section, Table, count, listed, unavailable
+from .blocks import Block, Dots, Note, Picture, Section, Table, count, unavailable
 from .errors import InputError
 from .flat import unflatten
 from .inputs import as_flat
@@ -24,6 +24,7 @@ from .protected import related_columns
 from .proxies import find_proxies
 from .regions import bias_regions
 from .subject import Subject
+from .wording import listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

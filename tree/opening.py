@@ -8,12 +8,13 @@ __all__ = ['before_2018', 'heading', 'opening_section']
 # %% ../nbs/68a_opening.ipynb #286d0a3c
 import polars as pl
 
-from .blocks import Bullets, Note, Section, count, listed
+from .blocks import Bullets, Note, Section, count
 from .gap_section import clear_gaps, forest_plot
 from .hmda import DENIED
 from .method_sections import limit_sentence
 from .rate_section import one_sided
 from .scope import Scope
+from .wording import listed
 
 # %% ../nbs/68a_opening.ipynb #e354fe85
 def before_2018(scope: Scope) -> bool:

@@ -11,13 +11,14 @@ from typing import Any
 
 import polars as pl
 
-from .blocks import Block, Note, Section, Table, count, listed, unavailable
+from .blocks import Block, Note, Section, Table, count, unavailable
 from .gap_section import Row, odds_dots
 from .peers import DEFINITION, peer_rows
 from .phrases import each_trait, labelled, people, sentence
 from .rate_section import one_sided
 from .scan_section import compared_market, funnel, lender_name, scan_of
 from .scope import Scope
+from .wording import listed
 
 # %% ../nbs/64a_peer_section.ipynb #14558300
 def _finding(row: Row) -> str:

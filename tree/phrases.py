@@ -11,9 +11,9 @@ from typing import Any
 
 import polars as pl
 
-from .blocks import listed
 from .hmda import ETHNICITIES, NOT_PROVIDED, RACES
 from .scope import Scope
+from .wording import listed
 
 # %% ../nbs/62a_phrases.ipynb #81a058a2
 TRAITS = {

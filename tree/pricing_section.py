@@ -10,12 +10,13 @@ from typing import Any
 
 import polars as pl
 
-from .blocks import Block, Dots, Note, Section, Table, count, listed, unavailable
+from .blocks import Block, Dots, Note, Section, Table, count, unavailable
 from .gap_section import with_clear
 from .hmda import ORIGINATED
 from .phrases import each_trait, people
 from .pricing import PRICES, pricing_gaps
 from .scope import Scope
+from .wording import listed
 
 # %% ../nbs/64c_pricing_section.ipynb #c4586d31
 _MEASURES = {  # A name, a unit and a format

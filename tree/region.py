@@ -13,8 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .diagram import Cell, Diagram, as_flags
-from .space import Space, condition_words, in_a_list
+from .space import Space, condition_words
 from .variables import Variable
+from .wording import listed
 
 # %% ../nbs/52b_region.ipynb #22448c91
 def merged(found: list[Cell], diagram: Diagram) -> list[Cell]:
@@ -87,7 +88,7 @@ class Region:
     def verdict(self) -> str:
         """Who is approved and who is denied, as a phrase."""
         pause = ";" if max(len(self.approved), len(self.denied)) > 2 else ","
-        return f"{in_a_list(self.approved, 'and')} approved{pause} {in_a_list(self.denied, 'and')} denied"
+        return f"{listed(self.approved)} approved{pause} {listed(self.denied)} denied"
 
     @property
     def pair(self) -> tuple[Any, Any]:
