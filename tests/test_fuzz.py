@@ -1,12 +1,17 @@
-"""Damaged files, read in a process with a cap on memory and time, give a result or an InputError and nothing else."""
+"""Damaged files, read in a process with a cap on memory and time, give a result or an InputError and nothing else.
+
+For a longer run: `python tests/test_fuzz.py FOLDER ROUNDS SEED`.
+"""
 
 import random
 import resource
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import polars as pl
+from polars.testing import assert_frame_equal
 
 from tree import InputError, TreeClassifier, build_tree, denial_rates, load_tree, read_hmda, save_tree, write_sample
 
@@ -43,12 +48,26 @@ def use_tree(path):
     assert load_tree(path.with_name("again.json")) == root
 
 
+def outcome(path, *, compiled):
+    with patch("tree.batches._scan_pays", return_value=compiled):
+        try:
+            return read_hmda(path)
+        except InputError as error:
+            return str(error)
+
+
 def use_loans(path):
-    loans, rates = read_hmda(path), denial_rates(path, by=[])
+    loans, scanned = outcome(path, compiled=False), outcome(path, compiled=True)
+    if isinstance(loans, str):
+        assert isinstance(scanned, str)
+        assert scanned == loans
+        raise InputError(loans)
+    assert_frame_equal(scanned, loans, check_exact=True)
+    rates = denial_rates(path, by=[])
     assert rates["applications"].sum() + rates["undecided"].sum() == loans.height
 
 
-def fuzz(folder, rounds):
+def fuzz(folder, rounds, seed=0):
     rows = [["income", "50.5", "1", "2"], ["class", "0", "-1", "-1"], ["class", "1", "-1", "-1"]]
     save_tree(
         build_tree([dict(zip(["field", "threshold", "left", "right"], row, strict=True)) for row in rows]),
@@ -59,7 +78,7 @@ def fuzz(folder, rounds):
     originals = {folder / "t.csv": use_tree, folder / "t.json": use_tree}
     for name in ("browser.zip", "labels.csv", "ffiec.csv.gz", "filing.txt", "modified-lar-headerless.txt"):
         originals[write_sample(folder / name, 6, layout=name.split(".")[0], lenders=2)] = use_loans
-    chance, refused = random.Random(0), 0
+    chance, refused = random.Random(seed), 0
     for path, use in originals.items():
         whole = path.read_bytes()
         for _ in range(rounds * (5 if use is use_tree else 1)):
@@ -81,4 +100,4 @@ def test_damaged_trees_and_loans(tmp_path):
 
 if __name__ == "__main__":
     resource.setrlimit(resource.RLIMIT_DATA, (8 << 30, 8 << 30))
-    print(fuzz(Path(sys.argv[1]), int(sys.argv[2])))
+    print(fuzz(Path(sys.argv[1]), *map(int, sys.argv[2:])))

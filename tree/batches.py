@@ -209,7 +209,8 @@ class TextSheet(Sheet):
     def _scanned(self, source: Iterator[Piece], request: Request) -> Iterable[tuple[Piece, Batch | None]]:
         from tree.fields import Scanner
 
-        numeric = {position: self.decimal_marks[position] or "\n" for position in request.numeric}  # No field has one
+        marks = dict(enumerate(self.decimal_marks))  # The first line of a filing is narrower than its rows
+        numeric = {position: marks.get(position) or "\n" for position in request.numeric}  # No field has a line break
         scanner = Scanner(delimiter=self.delimiter, width=request.width, wanted=request.wanted, numeric=numeric)
 
         def work(piece: Piece) -> Batch | None:

@@ -13,7 +13,7 @@ from html import escape
 import polars as pl
 
 from .confusion import Confusion
-from .reference import MISSING_GROUP
+from .spelling import MISSING_LABEL
 from .terminal import printable, text_table
 
 # %% ../nbs/25_display.ipynb #9e1d36e3
@@ -56,7 +56,7 @@ def p_values(table: pl.DataFrame) -> pl.Series:
 
 def named(label: object) -> str:
     """A group's or a class's label as text."""
-    return MISSING_GROUP if label is None else str(label)
+    return MISSING_LABEL if label is None else str(label)
 
 
 def names(labels: pl.Series) -> pl.Series:

@@ -6,7 +6,7 @@
 __all__ = ['naming_damage', 'FrameSheet', 'as_text', 'spread', 'DictSheet']
 
 # %% ../nbs/000ha_frame_sheets.ipynb #e9519549
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -37,13 +37,24 @@ def naming_damage(name: str) -> Iterator[None]:
 class FrameSheet(Sheet):
     """A table that Polars holds or can scan. The headings are its first row."""
 
-    def __init__(self, name: str, frame: "pl.LazyFrame", *, file: File | None = None) -> None:
+    def __init__(self, name: str, frame: "pl.DataFrame | pl.LazyFrame", *, file: File | None = None) -> None:
         import polars as pl
 
-        self.name, self.frame, self.file, self.stored_size = name, frame, file, file.stored_size if file else 0
+        self.name, self.file, self.stored_size = name, file, file.stored_size if file else 0
+        self.frame, self.held = frame.lazy(), frame if isinstance(frame, pl.DataFrame) else None
         with naming_damage(name):
-            self.head = [frame.collect_schema().names()]
-            self.height: int = frame.select(pl.len()).collect().item()
+            self.outline = self.frame.clear().collect() if self.held is None else self.held
+            self.height: int = self.frame.select(pl.len()).collect().item() if self.held is None else self.held.height
+        self.head = [self.outline.columns]
+
+    def dtype(self, name: str) -> "pl.DataType":
+        """One column's type. Polars takes milliseconds to list them all when many are enums."""
+        return self.outline[name].dtype
+
+    def null_counts(self, names: Sequence[str]) -> dict[str, int]:
+        if self.held is not None:
+            return {name: self.held[name].null_count() for name in names}
+        return {column.name: column.item() for column in self.frame.select(names).null_count().collect()}
 
     def batches(self, request: Request, advance: Advance) -> Iterator[Batch]:
         import polars as pl

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from .batches import Request, Sheet
-from .cells import lender_id
+from .cells import lender_id, old_lender
 from .decoding import is_lender_list
 from .errors import InputError, unknown
 from .files import list_files
@@ -22,10 +22,6 @@ from .records import Source, filer_names
 from .sheets import open_sheets
 
 # %% ../nbs/06_lenders.ipynb #be9b4268
-def _old_id(agency: str, respondent: str) -> str:
-    return f"{agency}-{respondent.zfill(10)}"
-
-
 def _listed_names(sheet: Sheet) -> Iterator[tuple[str, str]]:
     headings = [field_name(heading) for heading in sheet.head[0]]
     keys = [key for key in ("lei", "agency_code", "respondent_id") if key in headings]
@@ -43,8 +39,8 @@ def _listed_names(sheet: Sheet) -> Iterator[tuple[str, str]]:
             if name := " ".join(name.split()):
                 if lei := ids.get("lei"):
                     yield lei, name
-                if (agency := ids.get("agency_code")) and (respondent := ids.get("respondent_id")):
-                    yield _old_id(agency, respondent), name
+                if (agency := ids.get("agency_code")) and (old := old_lender(agency, ids.get("respondent_id"))):
+                    yield old, name
 
 
 def read_lender_list(path: StrPath) -> dict[str, str]:
@@ -92,7 +88,7 @@ def as_lender_id(text: str) -> str | None:
     """The text as the canonical table spells a lender's id, or None if it is not one."""
     text = text.strip().upper()
     if old := re.fullmatch(r"(\d)-([A-Z0-9-]{1,10})", text):
-        return _old_id(old[1], old[2])
+        return old_lender(old[1], old[2])
     return text if re.fullmatch(r"[A-Z0-9]{18}\d\d", text) else None
 
 

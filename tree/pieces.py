@@ -46,7 +46,8 @@ def decoded(data: bytes | bytearray) -> str:
     # Statistical detectors misread short UTF-8 names, and could spell one name two ways in two pieces of a file.
     from bs4.dammit import UnicodeDammit
 
-    return str(UnicodeDammit(bytes(data), ["utf-8", "cp1252", "latin-1"]).unicode_markup)
+    text = UnicodeDammit(b" " + data, ["utf-8", "cp1252", "latin-1"]).unicode_markup
+    return str(text)[1:]  # The space keeps a cell's first bytes from passing for a byte-order mark
 
 
 def line_too_long(file: File) -> InputError:

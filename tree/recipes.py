@@ -109,7 +109,7 @@ def _identities(layout: Layout) -> Recipes:
         tract = derive(cells.full_tract, county, tract)
         agency = read(layout, "agency_code", cells.code(OLD_CODES["agency"], OLD_LABELS["agency"], required=True))
         respondent = read(layout, "respondent_id", cells.lender_id)
-        lender = derive(lambda agency, number: number and f"{agency}-{number.zfill(10)}", agency, respondent)
+        lender = derive(cells.old_lender, agency, respondent)
     year = read(layout, "activity_year", partial(_year, old=layout.old))
     return {
         "year": derive(lambda: layout.year) if layout.year else year,

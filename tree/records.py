@@ -104,8 +104,7 @@ def available_columns(source: Source) -> list[str]:
         unfilled = []
         if not isinstance(part, HmdaSheet) and part.sheet.height:  # Its usual columns are there even if all null
             usual = [name for name in ALWAYS if name in part.columns]
-            nulls = part.sheet.frame.select(usual).null_count().collect()
-            unfilled = [name for name in usual if nulls[name].item() == part.sheet.height]
+            unfilled = [name for name, nulls in part.sheet.null_counts(usual).items() if nulls == part.sheet.height]
         found.update(name for name in part.columns if name not in unfilled)
     return [name for name in records.columns if name in found]
 

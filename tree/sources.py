@@ -42,7 +42,7 @@ def _is_canonical(sheet: FrameSheet) -> bool:
     if "action_taken" in map(field_name, others) and "amount" not in ours:
         return False
     if "action" in ours:
-        return sheet.frame.collect_schema()["action"].is_numeric() and len(ours) > (sheet.file is not None)
+        return sheet.dtype("action").is_numeric() and len(ours) > (sheet.file is not None)
     return bool(ours) and not (others and (sheet.file or recognise([others])))
 
 
@@ -77,7 +77,7 @@ class Records:
 
             self.name, self.stored_size = "the table", 0
             frame = source if isinstance(source, pl.DataFrame | pl.LazyFrame) else as_frame(source)
-            self.parts = list(_parts([FrameSheet(self.name, frame.lazy())], listed=False))
+            self.parts = list(_parts([FrameSheet(self.name, frame)], listed=False))
         if not self.parts:
             raise NotLoansError(f"{self.name} holds no HMDA loan records")
         found = dict.fromkeys(name for part in self.parts for name in part.columns)

@@ -7,6 +7,7 @@ __all__ = ['FORMAT_VERSION', 'SCHEMA', 'StoredTable']
 
 # %% ../nbs/00g_stored.ipynb #3df787bd
 import json
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -40,7 +41,7 @@ class StoredTable:
 
     def select(self, names: Sequence[str]) -> pl.LazyFrame:
         """These columns in their canonical types, with nulls for any that the table lacks."""
-        found = self.sheet.frame.collect_schema()
+        found = {name: self.sheet.dtype(name) for name in names if name in self.columns}
 
         def conformed(name: str) -> pl.Expr:
             if name not in found:
@@ -54,16 +55,37 @@ class StoredTable:
 
         return self.sheet.frame.select(map(conformed, names))
 
+    def _as_held(self, names: Sequence[str]) -> pl.DataFrame | None:
+        """These columns with no query, if they are in memory and need no change."""
+        if self.sheet.held is None or not set(names) <= set(self.columns):
+            return None
+        columns = [self.sheet.held[name] for name in names]
+        for column in columns:
+            kind = column.dtype
+            if kind != SCHEMA.get(column.name, kind) or (kind.is_float() and math.isnan(column.sum())):
+                return None
+        return pl.DataFrame(columns)
+
     def checked(self, frame: pl.DataFrame) -> pl.DataFrame:
-        if "action" in frame.columns and (odd := set(frame["action"].unique()) - set(ACTIONS)):
-            raise InputError(f"{self.sheet.name}, column action: {odd.pop()} is not a known code. The codes are 1 to 8")
+        if "action" in frame.columns and frame.height:
+            action = frame["action"]
+            for code in [None] if action.has_nulls() else (action.min(), action.max()):
+                if code not in ACTIONS:
+                    raise InputError(
+                        f"{self.sheet.name}, column action: {code!r} is not a known code. The codes are 1 to 8"
+                    )
         return frame
 
     def batches(self, names: Sequence[str], advance: Advance, size: int = 250_000) -> Iterator[pl.DataFrame]:
-        query, file = self.select(names), self.sheet.file
+        starts, file = range(0, self.sheet.height or 1, size), self.sheet.file
         with naming_damage(self.sheet.name):
-            slices = (query.slice(start, size).collect() for start in range(0, self.sheet.height or 1, size))
-            for frame in query.collect_batches(chunk_size=size) if file else slices:
+            if (held := self._as_held(names)) is not None:
+                frames: Iterator[pl.DataFrame] = (held.slice(start, size) for start in starts)
+            elif file:
+                frames = self.select(names).collect_batches(chunk_size=size)
+            else:
+                frames = (self.select(names).slice(start, size).collect() for start in starts)
+            for frame in frames:
                 yield self.checked(frame)
                 advance(file.stored_size * frame.height / max(self.sheet.height, 1) if file else 0)
 

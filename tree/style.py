@@ -4,8 +4,7 @@
 
 # %% auto #0
 __all__ = ['BLUE', 'ORANGE', 'GREEN', 'PINK', 'SKY', 'RED', 'YELLOW', 'INK', 'GREY', 'PALE', 'GROUP_COLOURS', 'APPROVED',
-           'DENIED', 'PROTECTED', 'LINE_STYLES', 'MISSING_LABEL', 'Plot', 'new_figure', 'group_colours', 'plain',
-           'dot_plot']
+           'DENIED', 'PROTECTED', 'LINE_STYLES', 'Plot', 'new_figure', 'group_colours', 'plain', 'dot_plot']
 
 # %% ../nbs/000m_style.ipynb #49f8270a
 from collections.abc import Sequence
@@ -17,6 +16,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike
+
+from .spelling import MISSING_LABEL
 
 # %% ../nbs/000m_style.ipynb #c7ac1da9
 # Okabe and Ito's palette.
@@ -33,7 +34,6 @@ INK, GREY, PALE = "#22272E", "#6B7480", "#E4E7EB"
 GROUP_COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, RED, YELLOW)
 APPROVED, DENIED, PROTECTED = BLUE, RED, PINK
 LINE_STYLES = ("-", "--", "-.", ":")  # So that colour is never the only difference
-MISSING_LABEL = "(missing)"
 
 
 class Plot(Figure):

@@ -20,6 +20,7 @@ from .output import StrPath, replacing, writable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+from .spelling import MISSING_LABEL
 
 # %% ../nbs/000n_terminal.ipynb #a172e43b
 def printable(text: object) -> str:
@@ -36,7 +37,7 @@ def text_table(
     for column in table:
         numeric = column.dtype.is_numeric()
         usual = ",.3f" if column.dtype.is_float() else "," if numeric and column.name != "year" else ""
-        spec, missing = (formats or {}).get(column.name, usual), "-" if numeric else "(missing)"
+        spec, missing = (formats or {}).get(column.name, usual), "-" if numeric else MISSING_LABEL
         cells = [column.name, *(missing if value is None else format(value, spec) for value in column)]
         cells = [printable(cell) for cell in cells]
         width = max(map(len, cells))
