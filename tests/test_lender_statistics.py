@@ -153,7 +153,7 @@ def test_a_filing_with_more_terms_than_distinct_rows(data):
 def test_the_command_saves_its_ranking(fairtree, data, tmp_path):
     names = tmp_path / "names.csv"
     names.write_text(f"lei,name\n{LARGEST},=1+1 $x^$ Bank\n")
-    saves = ["--csv", "scan.csv", "--json", "scan.json", "--plot", "scan.svg"]
+    saves = ["-o", "scan.csv", "--json", "scan.json", "--plot", "scan.svg"]
     done = fairtree("scan", data / "hmda" / "browser_2021_ca_ny.zip", "--names", names, *saves)
     assert done.returncode == 0 and "Lenders: 40." in done.stdout and "=1+1 $x^$ Bank" in done.stdout
     saved, sheet = json.loads((tmp_path / "scan.json").read_text())["lenders"], pl.read_csv(tmp_path / "scan.csv")

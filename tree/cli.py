@@ -47,14 +47,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
         called = name in arguments[:1]
         app.command(f"tree.{module}:{name}", name=name, help=None if called else summary, sort_key=order)
     try:
-        app(arguments, exit_on_error=False, result_action="return_value")
+        app(arguments, exit_on_error=False, print_error=False, result_action="return_value")
         sys.stdout.flush()
-    except CycloptsError:  # Already shown
-        sys.exit(2)
     except BrokenPipeError:  # Whatever was reading our output, such as `head`, has enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
-    except (InputError, OSError) as error:
+    except (InputError, OSError, CycloptsError) as error:
         from tree.terminal import printable
 
         message = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)

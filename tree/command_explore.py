@@ -112,4 +112,4 @@ def explore(
     for line in about if file else ["The applicants are synthetic."]:
         print(printable(line), end="\n\n")
     print(comparison)
-    print(f"\nWrote {printable(output)}")
+    print(f"\nWrote {printable(output)}.")

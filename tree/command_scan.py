@@ -40,9 +40,12 @@ def _ranking(table: pl.DataFrame, by: str, top: int) -> str:
         "applications",
         *("odds_ratio", "low", "high", "points", "q_value"),
         flagged=pl.when("flagged").then(pl.lit("yes")).otherwise(pl.lit("")),
-        peers_ratio="peer_odds_ratio",
+        peer_odds_ratio="peer_odds_ratio",
     )
-    formats = dict.fromkeys(("odds_ratio", "low", "high", "peers_ratio"), ".2f") | {"points": "+.1f", "q_value": ".2g"}
+    formats = dict.fromkeys(("odds_ratio", "low", "high", "peer_odds_ratio"), ".2f") | {
+        "points": "+.1f",
+        "q_value": ".2g",
+    }
     return text_table(columns, formats)
 
 
@@ -79,7 +82,7 @@ def scan(
     false_discovery_rate: float = 0.05,
     confidence: float = 0.95,
     top: int = 20,
-    csv: Path | None = None,
+    output: Annotated[Path | None, Parameter(alias="-o")] = None,
     json: Path | None = None,
     plot: Path | None = None,
     scheduler: str | None = None,
@@ -87,7 +90,7 @@ def scan(
 ) -> None:
     """Rank every lender in a file by its adjusted gap.
 
-    Example: `fairtree scan wisconsin.csv --purpose purchase --csv lenders.csv --plot funnel.png`
+    Example: `fairtree scan wisconsin.csv --purpose purchase -o lenders.csv --plot funnel.png`
 
     Parameters
     ----------
@@ -105,8 +108,8 @@ def scan(
         The level of the intervals.
     top
         How many rows to print.
-    csv
-        Save the whole ranking here.
+    output
+        Save the whole ranking here, as CSV.
     json
         Save the whole ranking here, with the settings and the rows that each filter removed.
     plot
@@ -117,7 +120,7 @@ def scan(
     critical_value(confidence)
     if top < 0:
         raise InputError(f"--top cannot be negative, as {top} is")
-    check_outputs(csv, json, inputs=[*sources, filters.names if filters else None], plots=[plot])
+    check_outputs(output, json, inputs=[*sources, filters.names if filters else None], plots=[plot])
     filters, available = filters or Filters(), available_columns(sources)
     used, sieve = choose_controls(available, named_controls(controls), by), Sieve(sources, filters, by=by)
     with connected(scheduler) as client:
@@ -134,8 +137,8 @@ def scan(
         print(_ranking(table, by, top), end="\n\n")
     print("\n".join(fill(printable(line), 110) for line in [*_summary(table, false_discovery_rate), method]))
     ranking = table.select("lender", "name", pl.exclude("lender", "name"))
-    if csv:
-        write_csv(ranking, csv)
+    if output:
+        write_csv(ranking, output)
     if json:
         about = {"fairtree": version("fairtree"), "synthetic": synthetic, "peers": DEFINITION}
         settings = {"by": by, "reference": compared_with, "controls": used}

@@ -16,7 +16,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .counts import Counts
+from .counts import Counts, distinct
 from .derived import NO_ETHNICITY, NO_RACE, NO_SEX
 from .errors import InputError, unknown
 from .hmda import NOT_APPLICABLE, NOT_PROVIDED
@@ -87,11 +87,11 @@ def list_groups(counts: Counts) -> Groups:
     if not grouping.names:
         return Groups(pl.DataFrame(), (), pl.Series("group", ["All"]), np.ones(1, dtype=bool))
     columns = [counts.table[key] for key in grouping.keys]
-    seen = [column.unique().to_list() for column in columns]
+    seen = [distinct(column) for column in columns]
     listed = set(zip(*(seen if len(seen) == 1 else (column.to_list() for column in columns)), strict=True))
     if len(listed) > MOST_GROUPS:
         raise InputError(f"there are {len(listed):,} groups, and at most {MOST_GROUPS:,} are compared: band the values")
-    levels = [order or sorted(set(parts) - {None}) for parts, order in zip(seen, grouping.declared, strict=True)]
+    levels = [order or sorted(parts - {None}) for parts, order in zip(seen, grouping.declared, strict=True)]
     if len(levels) == 1:
         rows = [*zip(levels[0]), *listed & {(None,)}]
     else:

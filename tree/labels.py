@@ -15,6 +15,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from .counts import distinct
 from .errors import InputError, unknown
 from .reference import refuse_respellings, spellings
 
@@ -31,7 +32,7 @@ def shown(labels: Collection[Any]) -> str:
 
 def labels_in(table: pl.DataFrame, column: str) -> set[Any]:
     """The distinct labels in a column of counts, which may be absent."""
-    return set(table[column].unique().to_list()) - {None} if column in table.columns else set()
+    return distinct(table[column]) - {None} if column in table.columns else set()
 
 
 def holds_scores(labels: Collection[Any]) -> bool:
@@ -100,7 +101,7 @@ def positive_labels(
 
 def sides(column: pl.Series, positive: Any) -> NDArray[np.int8]:
     """NEGATIVE, POSITIVE or, where the label is missing, UNKNOWN."""
-    present = [label for label in column.unique().to_list() if label is not None and label == positive]
+    present = [label for label in distinct(column) if label is not None and label == positive]
     hits = column.eq_missing(present[0]).to_numpy() if present else np.zeros(len(column), bool)
     return np.where(column.is_null().to_numpy(), np.int8(UNKNOWN), hits) if column.has_nulls() else hits.astype(np.int8)
 

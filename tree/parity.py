@@ -116,6 +116,11 @@ def _table(confusion: Confusion, measure: str, estimate: Estimate, base: int, co
     return table
 
 
+def _copied(column: pl.Series) -> pl.Series:
+    shared = column.dtype.is_float() or (column.dtype.is_integer() and not column.has_nulls())
+    return pl.Series(column.name, column.to_numpy(writable=True), nan_to_null=column.has_nulls()) if shared else column
+
+
 def _view(
     rows: pl.DataFrame, confusion: Confusion, cutoff: float | None, measure: str, base: Any, confidence: float
 ) -> Parity:
@@ -126,13 +131,20 @@ def _view(
     else:
         estimate = confusion.estimates()["selection_rate" if measure == "selected" else measure]
         if "score" in rows.columns:  # From a copy, since the rows may share memory with arrays that the user changes
-            count_scores = partial(score_counts, pl.concat([rows[:1], rows[1:]]).rechunk(), confusion)
+            count_scores = partial(score_counts, pl.DataFrame(list(map(_copied, rows))), confusion)
     place = confusion.groups.reference(base, confusion.sizes)
     order = np.argsort(np.arange(len(confusion.groups)) != place, kind="stable")
     table = {"group": confusion.groups.labels} | _table(confusion, measure, estimate, place, confidence)
     cutoff = None if cutoff == math.inf else cutoff
     notes = decision_notes(confusion, cutoff, confidence)
-    return Parity(measure, as_table(table)[order], cutoff, notes, count_scores, order.tolist())
+    return Parity(
+        measure,
+        as_table({name: column[order] for name, column in table.items()}),
+        cutoff,
+        notes,
+        count_scores,
+        order.tolist(),
+    )
 
 
 class ParityFunction(Protocol):

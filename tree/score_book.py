@@ -16,13 +16,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .counts import column_in
+from .counts import column_in, distinct
 from .errors import InputError
 from .frames import as_columns
 from .groups import is_known
 from .intervals import Floats
 from .labels import POSITIVE, holds_scores, positive_labels, shown, sides
 from .reference import refuse_respellings
+from .table_view import thread_count, workers
 from .tallies import Tally, tally
 
 # %% ../nbs/30_score_book.ipynb #c3212976
@@ -53,6 +54,7 @@ class ScoreBook:
             np.concatenate([group.cutoffs[1:] for group in groups]),
             repaid=np.concatenate([np.diff(group.repaid) for group in groups]),
             defaulted=np.concatenate([np.diff(group.defaulted) for group in groups]),
+            in_runs=len(groups) < 20,
         )
 
     @cached_property
@@ -96,7 +98,7 @@ def group_rows(groups: pl.Series) -> dict[Hashable, NDArray[np.intp]]:
 
 def _did_repay(column: pl.Series, positive: object) -> NDArray[np.bool_]:
     refuse_missing(column)
-    labels = set(column.unique())
+    labels = distinct(column)
     if len(labels) > 2 or holds_scores(labels):
         raise InputError(f"repaid must say whether each loan was repaid, in two values, but it has {shown(labels)}")
     return np.asarray(sides(column, positive_labels(labels, set(), positive)[0]) == POSITIVE)
@@ -122,13 +124,16 @@ def count_scores(
         raise InputError("weights must be 0 or more, and not all 0")
     members = {EVERYONE: np.arange(len(table))} if groups is None else group_rows(table["groups"])
     refuse_respellings(members, "groups")
-    tallies: dict[Hashable, Tally] = {}
-    for label, rows in members.items():
-        counted = rows if people is None else rows[people[rows] > 0]
-        weight = np.ones(len(counted)) if people is None else people[counted]
-        if len(counted):
-            repayers = weight * did_repay[counted]
-            tallies[label] = tally(scores[counted], repaid=repayers, defaulted=weight - repayers)
+    if people is not None:
+        members = {label: kept for label, rows in members.items() if len(kept := rows[people[rows] > 0])}
+
+    def tally_of(rows: NDArray[np.intp]) -> Tally:
+        weight = np.ones(len(rows)) if people is None else people[rows]
+        repayers = weight * did_repay[rows]
+        return tally(scores[rows], repaid=repayers, defaulted=weight - repayers)
+
+    with workers(min(len(members), thread_count(len(table)))) as each:
+        tallies = dict(zip(members, each(tally_of, members.values()), strict=True))
     # Whole numbers add up exactly. Fractions can lose a last bit with every row.
     whole = people is None or (people.sum() < 2**53 and np.array_equal(people, np.floor(people)))
     return ScoreBook(tallies, rounding=float(np.finfo(float).eps) * (4 if whole else 4 + len(table)))

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from .estimates import Estimate, divide
 from .intervals import Floats, critical_value, wilson
 from .labels import NEGATIVE, POSITIVE
+from .table_view import thread_count, workers
 
 # %% ../nbs/24_scores.ipynb #ede61959
 @dataclass(frozen=True)
@@ -28,9 +29,14 @@ class ScoreCounts:
     square: Floats  # What each of those adds to a variance
 
 
-def sums_by_score(scores: Floats, values: Floats) -> tuple[Floats, Floats]:
+def sums_by_score(
+    scores: Floats,
+    values: Floats,
+    *,
+    in_runs: bool = False,  # The scores are a few sorted runs, which are quicker to merge than to sort
+) -> tuple[Floats, Floats]:
     """The distinct scores, ascending, and for each row of `values` its sum at each of them."""
-    order = np.argsort(scores)
+    order = np.argsort(scores, stable=in_runs)
     scores, values = scores.take(order), values.take(order, axis=1)
     firsts = np.ones(len(scores), dtype=bool)
     firsts[1:] = scores[1:] != scores[:-1]
@@ -58,16 +64,18 @@ def count_by_score(
     """From rows to the counts of each group."""
     places = np.where(np.isnan(scores), groups, places).astype(np.min_scalar_type(groups))  # Small types sort fastest
     members = np.split(np.argsort(places, kind="stable"), np.cumsum(np.bincount(places, minlength=groups)))[:groups]
-    return [
-        _count_group(scores[rows], outcomes[rows], None if weights is None else weights[rows], sampling)
-        for rows in members
-    ]
+
+    def count(rows: NDArray[np.intp]) -> ScoreCounts:
+        return _count_group(scores[rows], outcomes[rows], None if weights is None else weights[rows], sampling)
+
+    with workers(thread_count(len(scores)) if groups < 200 else 1) as each:  # Small groups would only queue for Python
+        return each(count, members)
 
 
 def pool_scores(groups: Sequence[ScoreCounts]) -> ScoreCounts:
     """The counts of several groups as one."""
     values = np.hstack([np.vstack([group.weight, group.square]) for group in groups])
-    distinct, sums = sums_by_score(np.concatenate([group.scores for group in groups]), values)
+    distinct, sums = sums_by_score(np.concatenate([group.scores for group in groups]), values, in_runs=len(groups) < 20)
     return ScoreCounts(distinct, sums[:3], sums[3:])
 
 # %% ../nbs/24_scores.ipynb #b9b5421a

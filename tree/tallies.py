@@ -32,9 +32,9 @@ class Tally:
         return np.asarray(len(self.cutoffs) - 1 - np.searchsorted(self.cutoffs[::-1], cutoff))
 
 
-def tally(score: Floats, *, repaid: Floats, defaulted: Floats) -> Tally:
+def tally(score: Floats, *, repaid: Floats, defaulted: Floats, in_runs: bool = False) -> Tally:
     """Add up, from the highest score down, how many people repay and default in each row."""
-    distinct, people = sums_by_score(score, np.array([repaid, defaulted]))
+    distinct, people = sums_by_score(score, np.array([repaid, defaulted]), in_runs=in_runs)
     approved = np.zeros((2, len(distinct) + 1))
     np.cumsum(people[:, ::-1], axis=1, out=approved[:, 1:])
     return Tally(np.append(np.inf, distinct[::-1]), *approved)

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from .cutoff_display import amount, as_text, lottery_text, plot_profit_curves
 from .display import Summarised, named
 from .errors import InputError, unknown
+from .estimates import as_table
 from .frames import as_columns
 from .groups import is_known
 from .intervals import Floats
@@ -94,8 +95,9 @@ class Thresholds(Summarised):
             lottery = self.lotteries[label]
             found = outcomes(group, *expected_approvals(group, lottery), self.terms.stakes)
             people, cutoff = group.repaid[-1] + group.defaulted[-1], min(lottery) if len(lottery) == 1 else np.nan
-            rows.append({"group": label, "n": people, "cutoff": cutoff} | found)
-        return pl.DataFrame(rows, infer_schema_length=None).fill_nan(None)
+            rows.append({"n": people, "cutoff": cutoff} | found)
+        figures = {name: np.array([row[name] for row in rows], float) for name in rows[0]}
+        return as_table({"group": pl.Series(list(self.book.tallies))} | figures)
 
     @property
     def profit(self) -> float:

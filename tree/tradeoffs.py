@@ -16,6 +16,7 @@ import polars as pl
 from .cutoff_display import amount, as_text, lottery_text
 from .display import Summarised, named
 from .errors import InputError
+from .groups import is_known
 from .output import progress
 from .score_book import ScoreBook, count_scores
 from .strategies import STRATEGIES, Terms
@@ -33,8 +34,9 @@ def _known(result: Thresholds) -> pl.DataFrame:
     return result.by_group.filter(pl.Series([label in result.book.known for label in result.lotteries]))
 
 
-def _gap(rates: pl.Series) -> float | None:
-    return None if rates.has_nulls() or len(rates) < 2 else float(rates.to_numpy().max() - rates.to_numpy().min())
+def _gap(result: Thresholds, measure: str) -> float | None:
+    rates = [rate for label, rate in zip(result.lotteries, result.by_group[measure], strict=True) if is_known(label)]
+    return None if None in rates or len(rates) < 2 else float(max(rates) - min(rates))
 
 
 def _totals(results: Sequence[Thresholds], free: Thresholds) -> pl.DataFrame:
@@ -42,7 +44,7 @@ def _totals(results: Sequence[Thresholds], free: Thresholds) -> pl.DataFrame:
     rows = [
         {"strategy": result.strategy, "profit": result.profit, "cost": free.profit - result.profit}
         | {"correct": result.correct}
-        | {name: _gap(_known(result)[rate]) for name, rate in gaps.items()}
+        | {name: _gap(result, rate) for name, rate in gaps.items()}
         | {"randomised": result.randomised}
         for result in results
     ]
