@@ -8,7 +8,7 @@ from sklearn.tree import DecisionTreeClassifier
 from benchmarks import tree_peers
 from benchmarks.harness import compare
 from benchmarks.tree_data import with_race
-from tree import approval_rates, find_proxies, flip_test, from_sklearn
+from tree import approval_rates, find_alternatives, find_proxies, flip_test, from_sklearn
 
 PEER = "pandas and scikit-learn"
 
@@ -16,8 +16,8 @@ PEER = "pandas and scikit-learn"
 def jobs(name, model, learner, table, race):
     dummies = [column for column in table if column.startswith("race_")]
     fields = [column for column in table if column not in dummies]
-    labelled, options = table.assign(race=race), {"target": 2 if model is not learner else 1, "repeats": 3}
-    options["repeats"] = 3 if len(table) > 10_000 else 15
+    labelled = table.assign(race=race)
+    options = {"target": 1 if model is learner else 2, "repeats": 3 if len(table) > 10_000 else 15}
     yield compare(
         f"flip_test of {name}",
         lambda: flip_test(model, table, "race", favourable=1).affected,
@@ -48,3 +48,11 @@ def run():
     for rows in (1_000, 200_000, 2_000_000):
         yield from jobs(f"a tree, {rows:,} rows", root, learner, table[:rows], race[:rows])
     yield from jobs("a scikit-learn model, 200,000 rows", learner, learner, table[:200_000], race[:200_000])
+    for rows in (5_000, 50_000, 500_000):
+        book = table[:rows].assign(race=race[:rows], repaid=approved[:rows])
+        yield compare(
+            f"find_alternatives at its defaults, {rows:,} rows",
+            partial(find_alternatives, root, book, outcome="repaid"),
+            repeats=2,
+            note="It searches 60% of the rows, and at most 50,000.",
+        )

@@ -1,16 +1,20 @@
 """The verdict and the first 100 regions of trees with 10,000 nodes, which should take under a second.
 
-No installable peer lists regions. The flip test and the proxies are timed on a million synthetic records.
+No installable library lists regions, so the peer is NumPy code that overlaps the leaves of a scikit-learn tree.
 """
 
-import numpy as np
+from functools import partial
 
+import numpy as np
+import pandas as pd
+from sklearn.tree import DecisionTreeClassifier
+
+from benchmarks import tree_peers
 from benchmarks.harness import DATA, compare, fairtree
-from tree.flips import flip_test
+from benchmarks.tree_data import with_race
+from tree.importing import from_sklearn
 from tree.predictors import Node
-from tree.proxies import find_proxies
 from tree.regions import bias_regions
-from tree.sample import sample_hmda
 from tree.splits import Legend
 from tree.storage import save_tree
 
@@ -64,7 +68,37 @@ def trees():
     yield "one chain", chain, True
 
 
+def beside_numpy(leaves, most):
+    table, _, approved = with_race(50_000)
+    table = table.drop(columns=["race_Black", "race_Asian"])
+    model = DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=0).fit(table, approved)
+    root = from_sklearn(model, favourable=1)
+
+    def ours():
+        root.field = root.field
+        return bias_regions(root, "race")[:most]
+
+    def same_applicants(regions, boxes):
+        """A corner of each of the peer's boxes must lie in some region."""
+        corners = np.minimum([high for _, high in boxes], 1e9).astype(np.float32)
+        corners = np.where(corners > [high for _, high in boxes], np.nextafter(corners, -np.inf), corners)
+        points = pd.DataFrame(corners, columns=table.columns[:-1]).assign(race_White=False)
+        return bool(regions) and bias_regions(root, "race").changes(points, to="White").all()
+
+    return compare(
+        f"bias_regions, a trained tree of {model.tree_.node_count:,} nodes: {f'the first {most}' if most else 'all'}",
+        ours,
+        {"NumPy": partial(tree_peers.overlapping_leaves, model, "race_White", most or 10**9)},
+        agree=same_applicants,
+        target=1,
+        repeats=3,
+        note="The peer neither merges its boxes nor follows missing values.",
+    )
+
+
 def run():
+    for leaves, most in ((500, 100), (5_000, 100), (500, None), (5_000, None)):
+        yield beside_numpy(leaves, most)
     for name, root, biased in trees():
 
         def first_hundred(root=root, biased=biased):
@@ -77,8 +111,3 @@ def run():
         if not biased:
             save_tree(root, DATA / "equal_halves.json")
     yield compare("fairtree check, 10,000 nodes, whole process", fairtree("check", DATA / "equal_halves.json"))
-
-    records, deny, approve = sample_hmda(1_000_000), Node("class", 0), Node("class", 1)
-    root = Node("White", 0.5, Node("income", 80, deny, approve), Node("amount", 400, approve, deny))
-    yield compare("flip_test, five races, 1 million records", lambda: flip_test(root, records, "race"))
-    yield compare("find_proxies, 1 million records", lambda: find_proxies(root, records))

@@ -64,6 +64,7 @@ def _verdict(
 _AGREEMENT = (
     "HMDA records no repayment, so accuracy here is agreement with the lender's past decisions, biases and all."
 )
+_CHOICE = "The recommended tree was chosen before the held-out applicants were seen, so another may do better on them."
 _NOTES = (
     "If the current model was trained on these applicants, its accuracy is flattered and the costs are overstated.",
     "The search is not exhaustive. It uses the groups to choose a tree, so read the tree before adopting it.",
@@ -175,7 +176,7 @@ def find_alternatives(
     about = pl.DataFrame(shapes, {"depth": pl.Int64, "leaves": pl.Int64}, orient="row")
     about = about.with_columns(method=pl.Series(["model in use", *(option.method for option in shortlist)]))
     table = table.hstack(about).with_columns(recommended=pl.col("tree").eq_missing(recommended))
-    notes = [*[_AGREEMENT] * (outcome is None), *_NOTES]
+    notes = [*[_AGREEMENT] * (outcome is None), *[_CHOICE] * bool(recommended), *_NOTES]
     set_aside = subject.set_aside.height + is_good.null_count()
     return Alternatives(
         table,

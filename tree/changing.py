@@ -26,7 +26,7 @@ from tree.protected import (
     trait_of_column,
     values_of,
 )
-from .table_view import distinct_labels
+from .table_view import distinct_labels, sort_keys
 
 # %% ../nbs/16a_changing.ipynb #f4bd78f5
 _UNREPORTED = {"race": NO_RACE, "ethnicity": NO_ETHNICITY, "sex": NO_SEX}
@@ -55,7 +55,7 @@ def _hmda_changes(frame: pl.DataFrame, field: str, value: str) -> dict[str, pl.S
         labels[f"applicant_{trait}"] = NOT_PROVIDED if label == _UNREPORTED[trait] else label
     changes = {}
     for name, label in (labels | {field: value}).items():
-        dtype = frame.schema.get(name)
+        dtype = frame[name].dtype if name in frame.columns else None
         # Only the derived columns can say "Joint".
         if dtype in (pl.String, pl.Categorical) or (isinstance(dtype, pl.Enum) and label in dtype.categories):
             changes[name] = _constant(frame[name], label)
@@ -80,39 +80,42 @@ def with_value(
     value: Any,
     *,
     related: Sequence[str] = (),  # Columns that state the trait under a name that does not say so
-    own: pl.Series | None = None,  # `values_of(frame, field)`, if it is at hand
+    coded: tuple[list[Any], Any] | None = None,  # The `distinct_labels` of the field, if they are at hand
 ) -> pl.DataFrame:
     """The same applicants, with `field` set to `value` in every column that states it."""
-    own = values_of(frame, field) if own is None else own
-    labels, places = distinct_labels(own)
-    has_value = pl.Series(places == labels.index(value) if value in labels else np.zeros(len(own), bool))
-    anyone, trait = has_value.any(), own.name.removeprefix("applicant_")
-    known = GROUPS if own.name == "group" else TRAIT_LABELS.get(trait, ())
+    if coded is None:
+        own = values_of(frame, field)
+        field, coded = own.name, distinct_labels(own)
+    labels, places = coded
+    has_value = pl.Series(places == labels.index(value) if value in labels else np.zeros(len(places), bool))
+    anyone, trait = has_value.any(), field.removeprefix("applicant_")
+    known = GROUPS if field == "group" else TRAIT_LABELS.get(trait, ())
     speaks_hmda = value in known and any(label in known for label in labels)
     if not anyone and not speaks_hmda:
-        raise unknown("value", value, own.drop_nulls().unique(maintain_order=True), where=f"the column {own.name}")
-    changes = _hmda_changes(frame, own.name, value) if speaks_hmda else {}
+        present = [labels[place] for place in np.unique(places[places < len(labels)])]
+        raise unknown("value", value, present, where=f"the column {field}")
+    changes = _hmda_changes(frame, field, value) if speaks_hmda else {}
     copied = {}
-    dummies = dummies_of(frame, own.name)
+    dummies = dummies_of(frame, field)
     followers = [name for name in frame.columns if (dummy_parts(name) or "?")[0] in changes]
-    for name in dict.fromkeys([*related_columns(frame.columns, own.name), *dummies, *followers, *related]):
+    for name in dict.fromkeys([*related_columns(frame.columns, field), *dummies, *followers, *related]):
         source, label = dummy_parts(name) or (None, None)
-        if name in changes or (name == "group" and own.name != name):
+        if name in changes or (name == "group" and field != name):
             continue
         if name not in frame.columns:
             raise unknown("column", name, frame.columns, where="the table")
         if source in changes and is_flag(frame[name]) and label in (*GROUPS, *known):
             changes[name] = changes[source].cast(pl.String).eq_missing(label).cast(frame[name].dtype).alias(name)
-        elif own.name == "group" and value == HISPANIC and trait_of(name) == "race" and name not in dummies:
+        elif field == "group" and value == HISPANIC and trait_of(name) == "race" and name not in dummies:
             continue
-        elif name != own.name and name not in dummies and frame[name].n_unique() > MOST_VALUES:
+        elif name != field and name not in dummies and frame[name].n_unique() > MOST_VALUES:
             raise InputError(f"{name} seems to state {field} but is not a label, so it cannot be changed to match")
         elif anyone:
             copied[name] = _as_holders_have_it(frame[name], has_value)
         elif name in dummies:
             changes[name] = _constant(frame[name], dummies[name] == value)
         else:
-            raise InputError(f"nobody's {own.name} is {value!r}, so there is no telling what {name} would be")
+            raise InputError(f"nobody's {field} is {value!r}, so there is no telling what {name} would be")
     changed = frame.clone()
     for column in (*copied.values(), *(frame[name].zip_with(has_value, new) for name, new in changes.items())):
         changed.replace_column(frame.get_column_index(column.name), column)
@@ -123,21 +126,22 @@ def restatements(own: pl.Series, others: Iterable[pl.Series]) -> list[str]:
     """The columns that state the same trait as `own` under a name that does not say so."""
     trait, (labels, places) = trait_of(own.name), distinct_labels(own)
 
-    def pairs(size: int) -> tuple[pl.Series, pl.Series]:
+    def pairs(size: int) -> tuple[Any, Any]:
         """Those of the first rows whose value is known, and for each the first row with the same value."""
         rows = np.flatnonzero(places[:size] < len(labels))
         _, firsts, which = np.unique(places[rows], return_index=True, return_inverse=True)
-        return pl.Series(rows, dtype=pl.UInt32), pl.Series(rows[firsts][which], dtype=pl.UInt32)
+        return rows, rows[firsts][which]
 
-    def follows(column: pl.Series, rows: pl.Series, firsts: pl.Series) -> bool:
-        return column.gather(rows).equals(column.gather(firsts))
+    def follows(column: pl.Series, rows: Any, firsts: Any) -> bool:
+        keys = sort_keys(column)
+        return np.array_equal(keys[rows], keys[firsts], equal_nan=True)
 
     start = pairs(500)  # Enough to rule out nearly every column
 
     def restates(column: pl.Series) -> bool:
         if trait and trait_of_column(column) == trait:
             return True
-        if column.dtype.is_nested() or not follows(column, *start):
+        if column.dtype.is_nested() or not follows(column.slice(0, 500), *start):
             return False
         return 10 <= min(column.unique_counts()) < len(column) and follows(column, *pairs(len(own)))
 

@@ -76,7 +76,7 @@ class FlatTree:
 # %% ../nbs/02a_flat.ipynb #0b9bedbd
 def flatten(root: Node) -> FlatTree:
     """The flat form of a tree."""
-    nodes = [node for node, _ in root.walk()]
+    nodes = root.nodes()
     leaves, threshold = [node.is_leaf for node in nodes], checked_thresholds(nodes)
     fields: dict[str, int] = {}
     feature = [LEAF if leaf else fields.setdefault(n.field, len(fields)) for n, leaf in zip(nodes, leaves, strict=True)]

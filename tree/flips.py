@@ -124,7 +124,7 @@ def flip_test(
     values = [values] if isinstance(values, str) else list(dict.fromkeys(values))
     with progress(f"Changing {field}", len(values)) as advance:
         for value in values:
-            changed = with_value(rows, own.name, value, related=related, own=own)
+            changed = with_value(rows, own.name, value, related=related, coded=(labels, places))
             if subject.is_estimator and value in held and held[1:]:  # Those who have the value need no second answer
                 others = places != labels.index(value)
                 flipped = np.flatnonzero(others)
@@ -135,7 +135,7 @@ def flip_test(
             flips.append(count_by(places[flipped], len(sizes), ~before[flipped])[sizes > 0])
             advance(1)
     tried, counts = pl.Series("value", values, strict=False), np.array(flips)
-    pairs = [tried.gather(np.arange(len(values)).repeat(len(held))), pl.Series("own", held * len(values), own.dtype)]
+    pairs = [tried[np.arange(len(values)).repeat(len(held))], pl.Series("own", held * len(values), own.dtype)]
     by_value = _with_shares([tried], np.full(len(values), len(before)), counts.sum(axis=1), confidence)
     by_pair = _with_shares(pairs, np.tile(sizes[sizes > 0], len(values)), counts.reshape(-1, 2), confidence)
     changes = int(np.count_nonzero(affected))

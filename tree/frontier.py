@@ -105,6 +105,19 @@ def _three(name: str, *figures: Any) -> dict[str, float]:
     return dict(zip((name, f"{name}_low", f"{name}_high"), map(float, figures), strict=True))
 
 # %% ../nbs/56b_frontier.ipynb #2ff4a2bd
+def _name_points(axes: Any, names: list[str], points: Floats) -> None:
+    """Put each tree's name at the corner of its point that has the most room."""
+    axes.autoscale_view()
+    corners = np.array([(7, 7), (-7, -7), (7, -7), (-7, 7)])
+    taken = list(axes.transData.transform(points) * 72 / axes.figure.dpi)
+    for name, point, centre in zip(names, points, taken.copy(), strict=True):
+        if name != CURRENT:
+            room = np.linalg.norm((centre + corners)[:, None] - np.array(taken), axis=2).min(axis=1)
+            corner = corners[room.round(3).argmax()]
+            axes.annotate(name, point, corner, textcoords="offset points", size=8, ha="center", va="center")
+            taken.append(centre + corner)
+
+
 @dataclass(frozen=True, repr=False)
 class Alternatives(Summarised):
     """Trees that read no protected field, measured on held-out applicants beside the model in use."""
@@ -147,15 +160,15 @@ class Alternatives(Summarised):
 
         figure, (axes,) = new_figure(7.5, 4.6)
         roles = {CURRENT: ("Model in use", RED, "s"), self.recommended: ("Recommended", GREEN, "D")}
-        for at, row in enumerate(self.frontier.drop_nulls("impact_ratio").to_dicts()):
+        drawn = self.frontier.drop_nulls("impact_ratio")
+        for row in drawn.to_dicts():
             label, colour, marker = roles.get(row["tree"], ("Alternative", BLUE, "o"))
             ratio, value, faint = row["impact_ratio"], row[self.value], 0.6 if row["tree"] in roles else 0.15
             axes.hlines(value, row["ratio_low"], row["ratio_high"], color=colour, alpha=faint)
             axes.vlines(ratio, row[f"{self.value}_low"], row[f"{self.value}_high"], color=colour, alpha=faint)
             axes.scatter(ratio, value, color=colour, marker=marker, label=label, zorder=3 + (row["tree"] in roles))
-            if row["tree"] != CURRENT:
-                axes.annotate(row["tree"], (ratio, value), (4, 4 - 15 * (at % 2)), textcoords="offset points", size=8)
         axes.axvline(1, color=GREY, linewidth=1, linestyle=":")
+        _name_points(axes, drawn["tree"].to_list(), drawn.select("impact_ratio", self.value).to_numpy())
         axes.set_xlabel("Lowest impact ratio of any group (1 is equal approval rates)")
         axes.set_ylabel("Held-out accuracy" if self.value == "accuracy" else "Held-out profit per applicant")
         if self.value == "accuracy":

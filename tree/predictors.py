@@ -129,9 +129,20 @@ class Node(SimplePredictor, Split):
                 left, right = node.children()
                 waiting += (right, depth + 1), (left, depth + 1)
 
+    def nodes(self) -> list["Node"]:
+        """The nodes in the order of `walk`, and several times sooner."""
+        found, waiting = [], [self]
+        while waiting:
+            found.append(node := waiting.pop())
+            if not node.is_leaf:
+                waiting += node.children()[::-1]
+                if len(found) > 100_000:  # Either the tree is huge, or it has a cycle, which `walk` will report
+                    return [node for node, _ in self.walk()]
+        return found
+
     def node_count(self) -> int:
         """The number of nodes, leaves included."""
-        return sum(1 for _ in self.walk())
+        return len(self.nodes())
 
     def shown_threshold(self) -> tuple[Any, bool]:
         """The threshold as a person should read it, and whether that very number goes left."""
@@ -152,7 +163,7 @@ class Node(SimplePredictor, Split):
 
     def is_plain(self) -> bool:
         """Whether every node decides as a `Node` does, so that working on whole columns gives the same answers."""
-        return all(decides_plainly(node) for node, _ in self.walk())
+        return all(map(decides_plainly, self.nodes()))
 
     def predict_many(self, table: Any, *, units: str | None = None) -> "NDArray[Any]":
         """The label for each row of any table; for a four-column tree, True to approve."""

@@ -231,4 +231,4 @@ def values_of(frame: pl.DataFrame, field: str) -> pl.Series:
             np.maximum(places, flags.is_null().to_numpy(), out=places)
             flags = flags.fill_null(False)
         np.maximum(places, flags.to_numpy() * places.dtype.type(place), out=places)
-    return pl.Series(field, labels, pl.Enum(sorted({OTHER, *dummies.values()}))).gather(places)
+    return pl.Series(field, labels, pl.Enum(sorted({OTHER, *dummies.values()})))[places]

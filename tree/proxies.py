@@ -24,6 +24,7 @@ from .predict import leaf_numbers
 from .protected import related_columns, values_of
 from .stand_ins import fold_ends, held_out_auc, made_alike
 from .subject import Subject, examine
+from .table_view import distinct_labels
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -51,11 +52,10 @@ def _gap_through(
 
 # %% ../nbs/54b_proxies.ipynb #b630c05c
 def _measure(
-    subject: Subject, sides: list[NDArray[np.bool_]], fields: list[str], seed: int, confidence: float
+    subject: Subject, members: list[NDArray[np.intp]], fields: list[str], seed: int, confidence: float
 ) -> pl.DataFrame:
     """Both measures of each field, for one group and its reference."""
     random = np.random.default_rng(seed)
-    members = [np.flatnonzero(side) for side in sides]
     own, reference = (subject.rows[random.choice(rows, min(len(rows), _MOST_ROWS), replace=False)] for rows in members)
     both = own.vstack(reference)
     in_group, held_out = np.arange(both.height) < own.height, np.arange(both.height) % 2 == 1
@@ -120,10 +120,13 @@ class Proxies(Summarised):
             if self.flagged
             else f"No field stands out as a proxy for {self.by}."
         )
-        measures = ranged(self.fields, "auc", ".2f"), ranged(self.fields, "points", ".1f")
+        rows = self.fields[: max(10, int(self.fields["flagged"].sum()))]
+        measures = ranged(rows, "auc", ".2f"), ranged(rows, "points", ".1f")
+        gaps, more = pl.Series("gap", [f"{gap:.1f}" for gap in rows["gap"]]), self.fields.height - rows.height
         return [
             f"{found} Points and gaps are percentage points of approval, against {self.reference}.",
-            self.fields.select("group", "field", *measures, pl.col("gap").round(1), "flagged"),
+            rows.select("group", "field", *measures, gaps, "flagged"),
+            *[f"The other {more:,} rows are in .fields."] * bool(more),
         ]
 
 # %% ../nbs/54b_proxies.ipynb #199ae211
@@ -145,8 +148,9 @@ def find_proxies(
     labels = values_of(subject.rows, by)
     reference = reference_among(labels, subject.approved, reference)
     compared = groups_to_compare(labels, reference, groups, SMALLEST_GROUP)
-    members = {label: labels.eq_missing(label).to_numpy() for label in (*compared, reference)}
-    if not compared or min(side.sum() for side in members.values()) < SMALLEST_GROUP:
+    distinct, places = distinct_labels(labels)
+    members = {label: np.flatnonzero(places == distinct.index(label)) for label in (*compared, reference)}
+    if not compared or min(map(len, members.values())) < SMALLEST_GROUP:
         raise InputError(
             f"a search for proxies needs {SMALLEST_GROUP} applicants each in {reference} and another group"
         )

@@ -7,6 +7,7 @@ __all__ = ['merged', 'Region']
 
 # %% ../nbs/52b_region.ipynb #c180ee11
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -21,17 +22,29 @@ from .wording import listed
 def merged(found: list[Cell], diagram: Diagram) -> list[Cell]:
     """The same applicants in fewer cells."""
     varying = [at for at in range(len(diagram.variables)) if len({cell.box[at] for cell in found}) > 1]
-    before = len(found) + 1
-    while len(found) < before:
-        before = len(found)
-        for at in varying:
-            alike: dict[tuple[int, ...], list[Cell]] = {}
-            for cell in found:
-                alike.setdefault((cell.approved, cell.denied, *cell.box[:at], *cell.box[at + 1 :]), []).append(cell)
-            found = [
-                cell for row in alike.values() for cell in (_joined(row, at, diagram.variables[at]) if row[1:] else row)
-            ]
-    return found
+    numbers: dict[int, int] = {}
+
+    def signed(cell: Cell) -> tuple[int, Cell]:
+        """A cell with a number in which each of its sets has 32 bits, so that a mask can leave one out."""
+        signature = 0
+        for atoms in (cell.approved, cell.denied, *(cell.box[at] for at in reversed(varying))):
+            signature = signature << 32 | numbers.setdefault(atoms, len(numbers))
+        return signature, cell
+
+    cells, idle = [signed(cell) for cell in found], 0
+    for place, at in cycle(enumerate(varying)):
+        if idle == len(varying):
+            break
+        others, before = ~(0xFFFF_FFFF << 32 * place), len(cells)
+        alike: dict[int, list[tuple[int, Cell]]] = {}
+        for entry in cells:
+            alike.setdefault(entry[0] & others, []).append(entry)
+        if len(alike) < before:
+            cells = []
+            for row in alike.values():
+                cells += map(signed, _joined([cell for _, cell in row], at, diagram.variables[at])) if row[1:] else row
+        idle = idle + 1 if len(cells) == before else 0
+    return [cell for _, cell in cells]
 
 
 def _joined(row: list[Cell], at: int, variable: Variable) -> list[Cell]:

@@ -14,20 +14,15 @@ import polars as pl
 from numpy.typing import NDArray
 
 from .intervals import Floats, critical_value
-from .table_view import distinct_labels
+from .table_view import sort_keys
 
 # %% ../nbs/54a_stand_ins.ipynb #a48a9d5b
 Ints = NDArray[np.intp]
 _RANGES, _PRIOR = 20, 10
 
 
-def _keys(column: pl.Series) -> NDArray[Any]:
-    """Numbers as they are, or each label's place. Either way, missing sorts last."""
-    return column.cast(pl.Float64).to_numpy() if column.dtype.is_numeric() else distinct_labels(column)[1]
-
-
 def _bins(column: pl.Series) -> Ints:
-    values = _keys(column)
+    values = sort_keys(column)
     if not column.dtype.is_numeric():
         return values.astype(np.intp)
     known = np.sort(values)[: np.count_nonzero(~np.isnan(values))]
@@ -69,13 +64,13 @@ def fold_ends(rows: int, folds: int) -> Ints:
 
 def made_alike(own: pl.Series, reference: pl.Series, random: np.random.Generator, *, folds: int = 1) -> pl.Series:
     """The values nearest to `own` that are distributed like `reference`, within each fold of the two."""
-    keys = _keys(pl.concat([own, reference]))
+    keys = sort_keys(own.clone().append(reference))
     ours, theirs = pairwise(fold_ends(len(own), folds)), pairwise(fold_ends(len(reference), folds))
     donors = [
         start + _donors(keys[first:last], keys[len(own) + start : len(own) + stop], random)
         for (first, last), (start, stop) in zip(ours, theirs, strict=True)
     ]
-    return reference.gather(np.concatenate(donors).astype(np.uint32))
+    return reference[np.concatenate(donors)]
 
 
 def _donors(own: NDArray[Any], reference: NDArray[Any], random: np.random.Generator) -> Ints:

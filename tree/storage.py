@@ -79,7 +79,7 @@ def _write_json(nodes: list[Node], path: Path) -> None:
 
 def save_tree(node: Node, path: StrPath) -> None:
     """Write a tree as a four-column CSV if that can hold it and the name does not end in .json; otherwise as JSON."""
-    nodes, ending = [part for part, _ in as_node(node).walk()], Path(path).suffix.lower()
+    nodes, ending = as_node(node).nodes(), Path(path).suffix.lower()
     if not all(map(decides_plainly, nodes)):
         raise InputError("this tree overrides predict, and a file cannot hold code")
     checked_thresholds(nodes)
