@@ -65,7 +65,7 @@ def optimal_fair_trees(matrix, good, group, kept, gap):
         flags = [column <= cut for column, own in zip(matrix.T, cuts, strict=True) for cut in own if cut < column.max()]
         binary, decisions = np.column_stack([group, *flags]).astype(int), []
         for share in (0.75, 0.5, 0.25):
-            solver = STreeDGroupFairnessClassifier(max_depth=3, discrimination_limit=share * gap, time_limit=120)
+            solver = STreeDGroupFairnessClassifier(max_depth=3, discrimination_limit=share * gap, time_limit=900)
             decisions.append(solver.fit(binary[~kept], good[~kept].astype(int)).predict(binary[kept]))
         np.save(path, np.array(decisions, dtype=float))
     return list(np.load(path))
