@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from unittest.mock import patch
 
 from benchmarks import plain_bias
 from benchmarks.count_peers import counters, tally_of
@@ -40,14 +41,20 @@ def run() -> Iterator[Result]:
         {"csv.DictReader": lambda: plain_bias.flip_share(large, TREES)},
         target=20,
     )
+    yield from loops("with the compiled scan that large files get")
+    with patch("tree.batches._scan_pays", return_value=False):
+        yield from loops("without the scan, as in a small job")
+
+
+def loops(route: str) -> Iterator[Result]:
     yield compare(
-        "A loop over rows(), 23,580 rows",
+        f"A loop over rows(), 23,580 rows, {route}",
         lambda: sum(row["action_taken"] == "3" for row in ZippedCSVReader(LOANS).rows()),
         {"csv.DictReader": lambda: sum(row["action_taken"] == "3" for row in plain_bias.rows(LOANS))},
         target=2,
     )
     yield compare(
-        "A loop over loans(), 23,580 loans",
+        f"A loop over loans(), 23,580 loans, {route}",
         lambda: sum(loan.amount for loan in Bank(None, ZippedCSVReader(LOANS)).loans()),
         {"csv.DictReader": lambda: sum(int(float(row["loan_amount_000s"] or 0)) for row in plain_bias.rows(LOANS))},
         target=2,

@@ -1,6 +1,8 @@
 """Reading the 99-column layout: synthetic rows at 2 million, and a real file of 45,767."""
 
+import zipfile
 from collections.abc import Iterator
+from pathlib import Path
 
 import pandas as pd
 import polars as pl
@@ -9,6 +11,13 @@ from benchmarks.count_peers import counters, tally_of
 from benchmarks.harness import DATA, SHARED, Result, compare
 from benchmarks.inputs import browser_file
 from tree import convert, denial_rates, read_hmda
+
+
+def polars_convert(zipped: Path, parquet: Path) -> int:
+    with zipfile.ZipFile(zipped) as archive:
+        table = pl.scan_csv(archive.read(archive.namelist()[0]), infer_schema=False)
+    table.sink_parquet(parquet, compression_level=1)
+    return pl.scan_parquet(parquet).select(pl.len()).collect().item()
 
 
 def run() -> Iterator[Result]:
@@ -26,7 +35,14 @@ def run() -> Iterator[Result]:
             target=target,
         )
     parquet = DATA / "browser_2000000.parquet"
-    yield compare("convert, zip of 2 million rows", lambda: convert(zipped, parquet), repeats=1)
+    yield compare(
+        "convert, zip of 2 million rows",
+        lambda: convert(zipped, parquet),
+        {"Polars": lambda: polars_convert(zipped, DATA / "raw.parquet")},
+        target=2,
+        repeats=2,
+        note="Polars saves the raw codes, and neither decodes nor checks them.",
+    )
     yield compare(
         "denial_rates on the converted file",
         lambda: denial_rates(parquet).rows(),
@@ -41,5 +57,6 @@ def run() -> Iterator[Result]:
             "pandas": lambda: pd.read_csv(text, engine="pyarrow")["loan_amount"].sum(),
         },
         target=2,
+        repeats=2,
         note="The peers load the raw codes, and neither decode nor check them.",
     )

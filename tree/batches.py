@@ -100,7 +100,9 @@ class _RowParser:
         remaining, delimiter, self.unfinished = iter(lines), self.delimiter, []
         for line in remaining:
             if '"' in line:
-                reader = csv.reader(chain([line], remaining), self.dialects[self.row_number >= self.skip])
+                # A title may quote a word, but a quote left open above the rows must not swallow them.
+                strict = self.row_number >= self.skip or line.count('"') % 2 == 1
+                reader = csv.reader(chain([line], remaining) if strict else [line], self.dialects[strict])
                 try:
                     row = next(reader)
                 except csv.Error as error:

@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from threading import Lock
 
 from .errors import InputError
 
@@ -48,6 +49,9 @@ def is_watched() -> bool:
     return sys.stderr.isatty() or "ipykernel" in sys.modules
 
 
+_SCREEN = Lock()  # Bars would overwrite each other, so only the outermost job draws one
+
+
 @contextmanager
 def progress(
     description: str,
@@ -56,7 +60,7 @@ def progress(
     delay: float = 1.0,  # Seconds before the bar appears
 ) -> Iterator[Callable[[float], None]]:  # Call it with each further amount done
     """A progress bar on standard error that vanishes when the job ends."""
-    watched, start, done, bar = is_watched(), time.monotonic(), 0.0, None
+    start, done, bar = time.monotonic(), 0.0, None
 
     def advance(amount: float) -> None:
         nonlocal done, bar
@@ -72,4 +76,6 @@ def progress(
             bar.update(bar.task_ids[0], completed=done)
 
     with ExitStack() as stack:
+        if watched := is_watched() and _SCREEN.acquire(blocking=False):
+            stack.callback(_SCREEN.release)
         yield advance

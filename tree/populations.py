@@ -19,6 +19,7 @@ from .lenders import lender_names
 from .records import Source, available_columns, hmda_batches
 from .sources import Records
 from .stored import SCHEMA
+from .terminal import text_table
 
 # %% ../nbs/07a_populations.ipynb #757a6c1b
 @dataclass
@@ -145,10 +146,7 @@ class Selected:
     removed_by_group: pl.DataFrame
 
     def __repr__(self) -> str:
-        with pl.Config(
-            tbl_rows=-1, fmt_str_lengths=100, tbl_hide_dataframe_shape=True, tbl_hide_column_data_types=True
-        ):
-            return str(self.steps.with_columns(pl.col("note").fill_null("")))
+        return text_table(self.steps.with_columns(pl.col("note").fill_null("")))
 
 
 def select(

@@ -115,6 +115,8 @@ class Records:
 
     def lacking(self, name: str) -> InputError:
         """The error for a column that the source cannot supply."""
+        if str(name).lower() == "gender":  # The nearest spelling is "lender"
+            return InputError(f"there is no column {name!r} in {self.name}. Did you mean 'sex'?")
         if name not in COLUMNS:
             return unknown("column", name, self.columns, where=self.name)
         part = next((part for part in self.parts if name not in part.columns), None)
