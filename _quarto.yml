@@ -3,7 +3,7 @@ project:
 
 format:
   html:
-    theme: cosmo
+    theme: [cosmo, theme.scss]
     css: styles.css
     toc: true
     grid: { sidebar-width: 260px, body-width: 1020px, margin-width: 170px, gutter-width: 1rem } # 120 columns of code
@@ -36,7 +36,7 @@ website:
           - guides/speed.ipynb
           - guides/architecture.ipynb
       - section: Commands
-        contents: "8*_command_*.ipynb"
+        contents: [99_cli.ipynb, { auto: "8*_command_*.ipynb" }]
       # Each topic lists the pages that a user calls. "How it works" holds the rest: !(a|b) means "anything but".
       - section: HMDA records
         contents:
@@ -68,14 +68,14 @@ website:
           - 28c_text.ipynb
           - 28d_text_audit.ipynb
           - section: How it works
-            contents: [{ auto: "2!(6_|7_|7a_|8c_|8d_).ipynb" }]
+            contents: [{ auto: "2!(6_|7_|7a_|8c_|8d_|9).ipynb" }]
       - section: Thresholds
         contents:
           - 35_thresholds.ipynb
           - 36_tradeoffs.ipynb
           - 39_explorer.ipynb
           - section: How it works
-            contents: [{ auto: "3!(5_|6_|9_).ipynb" }]
+            contents: [{ auto: ["29*.ipynb", "3!(5_|6_|9_).ipynb"] }]
       - section: Lender audit
         contents:
           - 42_gaps.ipynb
@@ -103,6 +103,6 @@ website:
           - section: How it works
             contents: [{ auto: "6!(9_).ipynb" }]
       - section: Foundations
-        contents: [{ auto: ["000*.ipynb", "00[n-z]*.ipynb", "7*.ipynb", "8!(*_command_).ipynb", "9*.ipynb"] }]
+        contents: [{ auto: ["000*.ipynb", "00[n-z]*.ipynb", "7*.ipynb", "8!(*_command_).ipynb"] }]
 
 metadata-files: [nbdev.yml]

@@ -1,5 +1,6 @@
 """The built site."""
 
+import re
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -25,6 +26,14 @@ def test_every_link_and_picture_leads_somewhere():
                 broken.append((path.name, address.geturl()))
     assert len(pages) > 100
     assert broken == []
+
+
+def test_no_page_loads_from_another_site_or_shows_raw_markdown():
+    if not (SITE / "index.html").exists():
+        pytest.skip("needs the docs site: run nbdev-docs")
+    fault = re.compile(r"<(script|link|img)[^>]* (src|href)=\"https?:|@import\W*(url\W*)?https?:|</code></a>\]\(")
+    files = [*SITE.rglob("*.html"), *SITE.rglob("*.css")]
+    assert [path.name for path in files if fault.search(path.read_text(encoding="utf-8"))] == []
 
 
 def test_the_sidebar_lists_every_page_once():

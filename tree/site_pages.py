@@ -7,7 +7,10 @@ __all__ = ['definitions_markdown', 'prepare_cell']
 
 # %% ../nbs/70_site.ipynb #fdacb637
 import ast
+import os
 import re
+import subprocess
+import sys
 from base64 import b64decode
 from io import BytesIO
 from typing import Any
@@ -38,14 +41,22 @@ def _start(node: ast.stmt) -> int:
     return min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
 
 
-def _fenced(code: str) -> str:
-    return f"````{{.python .definition}}\n{code}\n````"
+def _fenced(code: str, language: str = "python") -> str:
+    return f"````{{.{language} .definition}}\n{code}\n````"
 
 
 def _anchors(node: _Definition) -> str:
     """Where nbdev's links to a definition and its methods lead."""
     methods = _public(node.body) if isinstance(node, ast.ClassDef) else []
     return "".join(f"[]{{#{name.lower()}}}" for name in [node.name, *(f"{node.name}.{part.name}" for part in methods)])
+
+
+def _shown(node: _Definition, lines: list[str]) -> str:
+    if f"`fairtree {node.name}" not in (ast.get_docstring(node) or ""):  # Only a command has an example of itself
+        return _fenced("\n".join(_outline(node, lines)))
+    command = [sys.executable, "-X", "utf8", "-c", "from tree.cli import main; main()", node.name, "--help"]
+    text = subprocess.check_output(command, encoding="utf-8", env=os.environ | {"COLUMNS": "118", "TERM": "dumb"})
+    return _fenced(text.strip(), "text")
 
 
 def definitions_markdown(code: str, *, whole: bool) -> str:
@@ -57,8 +68,7 @@ def definitions_markdown(code: str, *, whole: bool) -> str:
     if not defined and isinstance(body[0], ast.Import | ast.ImportFrom):
         return ""
     parts = [
-        f"### {_anchors(node)}{node.name} {{#def-{node.name} .definition}}\n\n"
-        + _fenced("\n".join(_outline(node, code.splitlines())))
+        f"### {_anchors(node)}{node.name} {{#def-{node.name} .definition}}\n\n" + _shown(node, code.splitlines())
         for node in public
     ]
     summary = f"Source of `{'`, `'.join(defined)}`" if defined and not public else "Source"
@@ -67,8 +77,9 @@ def definitions_markdown(code: str, *, whole: bool) -> str:
 # %% ../nbs/70_site.ipynb #8b65c3dd
 def _tidy(output: dict[str, Any]) -> None:
     data = output.get("data", {})
-    if 'class="dataframe"' in (html := "".join(data.get("text/html", ""))):
-        data["text/html"] = re.sub(r"(?<=<td>)&quot;|&quot;(?=</td>)", "", html)
+    if html := "".join(data.pop("text/html", "")):
+        html = re.sub(r"(?<=<td>)&quot;|&quot;(?=</td>)", "", html) if 'class="dataframe"' in html else html
+        data["text/markdown"] = f"````{{=html}}\n{html}\n````".splitlines(keepends=True)
     if "image/png" in data:
         picture = Image.open(BytesIO(b64decode(data["image/png"])))
         inches = picture.width / picture.info.get("dpi", [100])[0]
@@ -85,5 +96,7 @@ def prepare_cell(cell: Any) -> None:
         cell.pop("execution_count", None)
     elif marks & {"exporti", "default_exp"}:
         cell.pop("source", None)
+    elif cell.cell_type == "markdown" and cell.get("source"):  # nbdev links a name that is in a link already
+        cell.source = re.sub(r"\[\[(`[^`]+`)\]\([^)]*\)\]", r"[\1]", cell.source)
     for output in cell.get("outputs", []):
         _tidy(output)
