@@ -33,6 +33,7 @@ def _write(make: Callable[[], reports.Report], outputs: Mapping[str, Path | None
     """Make a report, write the outputs that were asked for, and print its summary."""
     wanted = {kind: path for kind, path in outputs.items() if path is not None}
     keep_inputs(inputs, wanted.values())
+    reports.check_ending(wanted["Report"])
     with ExitStack() as stack:
         scratch = {kind: stack.enter_context(replacing(path)) for kind, path in wanted.items()}
         report = make()
@@ -46,12 +47,12 @@ def _write(make: Callable[[], reports.Report], outputs: Mapping[str, Path | None
     width = min(shutil.get_terminal_size().columns, 100) if sys.stdout.isatty() else 10_000  # A log keeps whole lines
     for paragraph in (report.title, *report.summary()):
         print(fill(printable(paragraph), width, break_on_hyphens=False), end="\n\n")
-    for kind, path in wanted.items():
-        print(f"{kind}: {printable(path)}")
+    for path in wanted.values():
+        print(f"Wrote {printable(path)}")
 
 # %% ../nbs/81_command_audit.ipynb #8c38db8f
 def audit(
-    files: list[Path],
+    sources: list[Path],
     /,
     *,
     model: Annotated[Path | None, Parameter(alias="-m")] = None,
@@ -70,7 +71,7 @@ def audit(
 
     Parameters
     ----------
-    files
+    sources
         HMDA files in any layout, or folders of them.
     model
         A decision tree to audit: a CSV or a saved tree, which may lie in a zip, as trees.zip/good.csv.
@@ -88,10 +89,10 @@ def audit(
     named = named_controls(controls)
     _write(
         lambda: reports.audit(
-            files, model=model, selection=filters, reference=reference, controls=named, pairs=pairs is not None
+            sources, model=model, selection=filters, reference=reference, controls=named, pairs=pairs is not None
         ),
         {"Report": output, "Numbers": json, "Pairs": pairs},
-        [*files, *(path for path in (model, filters.names if filters else None) if path)],
+        [*sources, *(path for path in (model, filters.names if filters else None) if path)],
     )
 
 # %% ../nbs/81_command_audit.ipynb #c916a985

@@ -13,6 +13,7 @@ import polars as pl
 from .approvals import approval_rates
 from .blocks import Block, Dots, Note, Picture, Section, Table, count
 from .flips import FlipTest, as_loans, flip_test, founding_shares
+from .phrases import label, people
 from .reference import NOT_GROUPS
 from .subject import Subject
 
@@ -107,8 +108,8 @@ def _approval_finding(rates: pl.DataFrame, by: str, name: str) -> list[str]:
         ),
     )
     sentence = (
-        f"{name} approves {lowest['rate']:.1%} of {lowest['applicants']:,} {lowest[by]} applicants and "
-        f"{reference['rate']:.1%} of {reference['applicants']:,} {reference[by]} applicants, an impact ratio of "
+        f"{name} approves {lowest['rate']:.1%} of {lowest['applicants']:,} {people(by, lowest[by])} and "
+        f"{reference['rate']:.1%} of {reference['applicants']:,} {people(by, reference[by])}, an impact ratio of "
         f"{lowest['impact_ratio']:.2f} (95% interval {lowest['ratio_low']:.2f} to {lowest['ratio_high']:.2f})."
     )
     return [sentence]
@@ -124,9 +125,10 @@ def approval_section(subject: Subject, columns: Sequence[str], *, name: str) -> 
     findings = []
     for by in columns:
         rates = approval_rates(subject, by=by)
+        rates = rates.with_columns(label=pl.Series([label(by, group) for group in rates[by]]))
         heading = "Race and ethnicity" if by == "group" else by.replace("_", " ").capitalize()
         shown = {
-            heading: f"{{{by}}}",
+            heading: "{label}",
             "Approved": "{approved:,} of {applicants:,}",
             "Rate": "{rate:.1%}",
             "Impact ratio": "{impact_ratio:.2f}",

@@ -38,7 +38,7 @@ def all_gaps(scope: Scope) -> pl.DataFrame:
     def gaps(by: str, reference: Any) -> pl.DataFrame:
         return adjusted_gaps(scope.applications, by, reference=reference, controls=scope.controls, within=scope.within)
 
-    return with_clear(each_trait(scope, gaps, scope.traits), pl.col("odds_ratio") > 1)
+    return with_clear(each_trait(scope, gaps, scope.traits, at_once=True), pl.col("odds_ratio") > 1)
 
 
 def _ranked(gaps: pl.DataFrame) -> pl.DataFrame:

@@ -109,6 +109,8 @@ def method_section(scope: Scope) -> Section:
             f"controls{', with an intercept for each lender' * bool(scope.lenders)}. Race and ethnicity, sex and age "
             "are fitted separately. Firth's penalty keeps the fit finite when a control separates denials from "
             "approvals."
+            + " Where many lenders are tiny, their counts of denials are taken as given (a conditional fit)."
+            * (len(scope.lenders) > 1)
         ),
         (
             "The gap in points is a group's denial rate minus its expected rate, and the ratio of rates is the one "
@@ -130,7 +132,7 @@ def method_section(scope: Scope) -> Section:
         "HMDA does not record who repaid, or who was discouraged from applying.",
     ]
     if absent and not scope.named_controls:
-        limits.insert(0, f"These records do not give the {field_words(absent)}.")
+        limits.insert(0, f"These records lack the {field_words(absent)}.")
     blocks: list[Block] = [Bullets(method)]
     if scope.controls:
         forms = [text.split(": ", 1)[1] for text in describe_controls(scope.controls)]

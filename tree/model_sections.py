@@ -18,11 +18,12 @@ from .blocks import Block, Dots, Note, Picture, Section, Table, count, unavailab
 from .errors import InputError
 from .flat import unflatten
 from .inputs import as_flat
-from .phrases import sentence
+from .phrases import people, sentence
 from .predictors import Node
 from .protected import related_columns
 from .proxies import find_proxies
 from .regions import bias_regions
+from .splits import MONEY_FIELDS
 from .subject import Subject
 from .wording import listed
 
@@ -39,9 +40,8 @@ def region_section(tree: Node, rows: pl.DataFrame, fields: Sequence[str], *, nam
         "This check follows the tree's rules for every applicant who could exist, whether or not the file holds one. "
         "A region is a set of applicants who get different decisions when only the trait changes."
     )
-    blocks: list[Block] = [
-        about + " Amounts and incomes are in thousands of dollars." * (tree.legend.units == "thousands")
-    ]
+    units = " Amounts and incomes are in thousands of dollars." * (tree.legend.units == "thousands")
+    blocks: list[Block] = [about + units]
     findings, proofs, numbers = [], [], {}
     for field in fields:
         regions = bias_regions(tree, field, rows if bias_regions(tree, field) else None)
@@ -53,8 +53,11 @@ def region_section(tree: Node, rows: pl.DataFrame, fields: Sequence[str], *, nam
         many = count(table.height, "region") if table.height <= _MOST_REGIONS else f"more than {_MOST_REGIONS} regions"
         fullest = regions[0]
         findings.append(
-            f"{field.capitalize()} alone changes the decision of {name} in {many}. The fullest holds "
-            f"{fullest.applicants:,} of {count(rows.height, 'application')}: {fullest}."
+            f"{field.capitalize()} alone changes the decision of {name} in {many}. "
+            f"{'The fullest' if table.height > 1 else 'It'} holds {fullest.applicants:,} of "
+            f"{count(rows.height, 'application')}: {fullest}."
+            + units
+            * any(field in fullest.conditions for field in MONEY_FIELDS)  # A finding is quoted alone
         )
         shown = {
             "Applicants": "{region}. {where}",
@@ -93,15 +96,16 @@ def proxy_section(subject: Subject, by: str, *, name: str) -> Section:
     finding = f"No other field that {name} reads both predicts a group and clearly costs it a point of approval."
     if top["flagged"]:
         finding = (
-            f"In {name}, {top['field']} is the likeliest proxy: it tells {top['group']} from {proxies.reference} "
-            f"applicants with a held-out AUC of {top['auc']:.2f}, and costs the former {top['points']:.1f} points "
-            f"of approval (95% interval {top['points_low']:.1f} to {top['points_high']:.1f}). "
-            f"The whole gap is {top['gap']:.1f} points."
+            f"In {name}, {top['field']} is the likeliest proxy: it tells {people(by, top['group'])} from "
+            f"{people(by, proxies.reference)} with a held-out AUC of {top['auc']:.2f}, and costs the former "
+            f"{top['points']:.1f} points of approval (95% interval {top['points_low']:.1f} to "
+            f"{top['points_high']:.1f}). The whole gap is {top['gap']:.1f} points."
         )
     about = (
         "The AUC is 0.5 for a field that says nothing of the group and 1 for one that gives it away. The points are "
-        f"the approval that the group would gain if its values of the field were like those of {proxies.reference} "
-        "applicants. A field is marked when both are clearly above nothing, and it costs at least one point."
+        "the approval that the group would gain if its values of the field were like those of "
+        f"{people(by, proxies.reference)}. A field is marked when both are clearly above nothing, and it costs at "
+        "least one point."
     )
     fields = {
         "Field": "{field}",

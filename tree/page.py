@@ -63,12 +63,12 @@ def _alignments(table: Table) -> list[str]:
     return ["number" if numeric.issuperset(fields(form)) else "words" for form in table.columns.values()]
 
 
-def _image(picture: Picture, stamp: str) -> str:
-    """A picture as an address that holds it. Inside an image, nothing in a label can act on the page."""
+def _image(picture: Picture, stamp: str) -> tuple[str, int]:
+    """A picture as an address that holds it, and its width. Inside an image, no label can act on the page."""
     image, figure = BytesIO(), picture.draw()
     figure.text(0.995, 0.995, stamp, ha="right", va="top", size=8, color="grey")  # It stays on a copied picture
     figure.savefig(image, format="png", dpi=170, metadata={"Software": None})
-    return "data:image/png;base64," + b64encode(image.getvalue()).decode()
+    return "data:image/png;base64," + b64encode(image.getvalue()).decode(), round(100 * figure.get_figwidth())
 
 
 @cache

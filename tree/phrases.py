@@ -7,6 +7,7 @@ __all__ = ['TRAITS', 'MINORITIES', 'label', 'people', 'field_words', 'sentence',
 
 # %% ../nbs/62a_phrases.ipynb #b5f36669
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import polars as pl
@@ -81,16 +82,19 @@ def each_trait(
     scope: Scope,
     screen: Callable[[str, Any], pl.DataFrame],  # Gives a table for a trait and its reference
     traits: Sequence[str] | None = None,  # By default, the scope's `classes`
+    *,
+    at_once: bool = False,  # Give each trait a thread. For a slow screen that has none of its own
 ) -> pl.DataFrame:
     """A screen's tables, `labelled` and stacked, with `reference`, `comparison` and `shown`."""
-    tables = []
-    for by in traits or scope.classes:
+
+    def table(by: str) -> pl.DataFrame:
         reference = scope.reference_of(by)
-        tables.append(
-            labelled(screen(by, reference), by).with_columns(
-                reference=pl.lit(str(reference)),
-                comparison=pl.lit(f"{TRAITS[by]} (reference: {label(by, reference)})"),
-                shown=pl.col("named") | (by == scope.by),
-            )
+        return labelled(screen(by, reference), by).with_columns(
+            reference=pl.lit(str(reference)),
+            comparison=pl.lit(f"{TRAITS[by]} (reference: {label(by, reference)})"),
+            shown=pl.col("named") | (by == scope.by),
         )
+
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        tables = list(pool.map(table, traits or scope.classes) if at_once else map(table, traits or scope.classes))
     return pl.concat(tables, how="vertical_relaxed")

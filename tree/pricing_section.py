@@ -70,7 +70,9 @@ def pricing_section(scope: Scope) -> Section:
     def paid(by: str, reference: Any) -> pl.DataFrame:
         return pricing_gaps(scope.applications, by, reference=reference, controls=controls)
 
-    prices = with_clear(each_trait(scope, paid), (pl.col("gap") > 0) != (pl.col("measure") == "lender_credits"))
+    prices = with_clear(
+        each_trait(scope, paid, at_once=True), (pl.col("gap") > 0) != (pl.col("measure") == "lender_credits")
+    )
     measures = [name for name in _MEASURES if prices.filter(measure=name)["gap"].count()]
     if not measures:
         loans = count(int((scope.applications["action"] == ORIGINATED).sum()), "originated loan")

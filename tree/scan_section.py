@@ -69,9 +69,10 @@ def scan_section(scope: Scope, focus: str | None) -> Section:
             "lenders", title, "No lender has enough decisions, in any group, for an estimate of its own."
         )
     finding = (
-        f"Of {count(len(scope.lenders), 'lender')}, {tested:,} had enough decisions to test. After allowing for the "
-        f"{count(scan['p_value'].count(), 'test')} made, {flagged or 'none'} of them denied a group clearly more "
-        f"often than comparable {people(scope.by, scope.reference_of(scope.by))}."
+        f"Of {count(len(scope.lenders), 'lender')}, {'all' if tested == len(scope.lenders) else f'{tested:,}'} had "
+        f"enough decisions to test. After allowing for the {count(scan['p_value'].count(), 'test')} made, "
+        f"{count(flagged, 'lender') if flagged else 'no lender'} denied a group clearly more often than comparable "
+        f"{people(scope.by, scope.reference_of(scope.by))}."
     )
     if unnamed := flagged - labelled(scan, scope.by).filter("flagged", "named")["lender"].n_unique():
         finding += f" At {unnamed} of those, this concerns only joint applicants or those of unreported race."
