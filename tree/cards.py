@@ -19,7 +19,7 @@ from .inputs import as_flat
 from .predict import leaf_numbers
 from .predictors import Node
 from .protected import Protected
-from .splits import share_text
+from .splits import Legend, share_text
 from .wording import condition, label_tested, label_text, protected_fields
 
 # %% ../nbs/17b_cards.ipynb #cc88be37
@@ -55,6 +55,12 @@ def _question(node: Node, width: int, abridge: bool) -> list[str]:
     return _lines(subject, width, most) + _lines(f"is {predicate}", width, most)
 
 
+def _class_name(position: int, legend: Legend) -> str:
+    """A bare 1 or True on a card would pass for a count, or for the answer to a question."""
+    is_word = legend.speaks_loan or isinstance(legend.classes[position], str)
+    return label_text(position, legend) if is_word else f"class {label_text(position, legend)}"
+
+
 def _count_notes(counts: list[float], node: Node, weighted: bool) -> list[str]:
     total, shown = sum(counts), node.threshold if node.is_leaf else counts.index(max(counts))
     size = f"{total:,.0f}" if total >= 100 or not weighted else f"{total:.3g}"
@@ -62,7 +68,7 @@ def _count_notes(counts: list[float], node: Node, weighted: bool) -> list[str]:
     if total:
         shown = 1 if node.legend.favourable is not None and not node.is_leaf else int(shown)
         percent = share_text(counts[shown] / total)
-        notes += [percent] if node.is_leaf else _lines(f"{percent} {label_text(shown, node.legend)}", 18, 1)
+        notes += [percent] if node.is_leaf else _lines(f"{percent} {_class_name(shown, node.legend)}", 18, 1)
     return notes
 
 
@@ -104,7 +110,7 @@ def tree_cards(
         for number, node in nodes:
             folded, width = not node.is_leaf and level == len(levels) - 1, 16 if len(nodes) > 4 else 24
             title = (
-                _lines(label_text(int(node.threshold), flat.legend), 10, 3)
+                _lines(_class_name(int(node.threshold), flat.legend), 11, 3)
                 if node.is_leaf
                 else _question(node, width, abridge)
             )

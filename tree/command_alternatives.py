@@ -11,7 +11,6 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from .approvals import usual_column
 from .command_check import read_for_model
 from .inputs import as_flat
 from .options import Filters, Names, Several
@@ -24,7 +23,7 @@ def alternatives(
     sources: Annotated[list[Path], Parameter(negative="")],
     /,
     *,
-    model: Path,
+    model: Annotated[Path, Parameter(alias="-m")],
     by: Several = None,
     reference: str | None = None,
     groups: Several = None,
@@ -98,7 +97,6 @@ def alternatives(
     tree = load_tree(model)
     names = [*as_flat(tree).fields_read(), *(by or ()), *(features or ()), *([outcome] if outcome else [])]
     table = read_for_model(sources, names, filters)
-    protected = by or usual_column(table)
     choices: dict[str, Any] = {
         "outcome": outcome,
         "positive": positive,
@@ -109,7 +107,7 @@ def alternatives(
     limits: dict[str, Any] = {"max_depth": max_depth, "rate_tolerance": rate_tolerance, "max_cost": max_cost}
     testing: dict[str, Any] = {"test_size": test_size, "confidence": confidence, "seed": seed}
     subject = examine(tree, table, units=units)
-    found = find_alternatives(subject, by=protected, gain=gain, loss=loss, **choices, **limits, **testing)
+    found = find_alternatives(subject, by=by, gain=gain, loss=loss, **choices, **limits, **testing)
     if json:
         save_json({name: value for name, value in vars(found).items() if name not in ("trees", "held_out_rows")}, json)
     if plot:

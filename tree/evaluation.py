@@ -23,6 +23,7 @@ from .frames import as_columns, as_frame
 from .intervals import critical_value, wilson
 from .pruning import stratified_order
 from .splits import arrange_classes, share_text
+from .terminal import text_table
 from .training_data import feature_columns, require_aligned, target_labels
 
 if TYPE_CHECKING:
@@ -100,7 +101,7 @@ class Evaluation:
         return _plot_confusion(self)
 
     def __repr__(self) -> str:
-        return f"{self.summary()}\n{self.by_class}"
+        return f"{self.summary()}\n\n{text_table(self.by_class)}"
 
 
 def score_predictions(*, y_true: Any, y_pred: Any, positive: Any = None, labels: Collection[Any] = ()) -> Evaluation:

@@ -110,10 +110,10 @@ def _name_points(axes: Any, names: list[str], points: Floats) -> None:
     axes.autoscale_view()
     corners = np.array([(7, 7), (-7, -7), (7, -7), (-7, 7)])
     taken = list(axes.transData.transform(points) * 72 / axes.figure.dpi)
-    for name, point, centre in zip(names, points, taken.copy(), strict=True):
+    for at, (name, point, centre) in enumerate(zip(names, points, taken.copy(), strict=True)):
         if name != CURRENT:
-            room = np.linalg.norm((centre + corners)[:, None] - np.array(taken), axis=2).min(axis=1)
-            corner = corners[room.round(3).argmax()]
+            others = np.delete(taken, at, axis=0)
+            corner = corners[np.linalg.norm((centre + corners)[:, None] - others, axis=2).min(1, initial=25).argmax()]
             axes.annotate(name, point, corner, textcoords="offset points", size=8, ha="center", va="center")
             taken.append(centre + corner)
 
@@ -154,8 +154,6 @@ class Alternatives(Summarised):
 
     def plot(self) -> "Figure":
         """Value against impact ratio, with intervals."""
-        from matplotlib.ticker import PercentFormatter
-
         from tree.style import BLUE, GREEN, GREY, RED, new_figure
 
         figure, (axes,) = new_figure(7.5, 4.6)
@@ -172,7 +170,7 @@ class Alternatives(Summarised):
         axes.set_xlabel("Lowest impact ratio of any group (1 is equal approval rates)")
         axes.set_ylabel("Held-out accuracy" if self.value == "accuracy" else "Held-out profit per applicant")
         if self.value == "accuracy":
-            axes.yaxis.set_major_formatter(PercentFormatter(1))
+            axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
         handles = {label: handle for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)}
         figure.legend(handles.values(), handles.keys(), loc="outside upper center", ncols=3, frameon=False)
         return figure

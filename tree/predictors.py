@@ -222,7 +222,8 @@ def _relink(parts: list[tuple[type[Node], dict[str, Any], bool]]) -> Node:
 
 def as_node(model: Any) -> Node:
     """A tree, or the tree of a fitted `TreeClassifier`."""
-    if not isinstance(root := getattr(model, "root_", model), Node):
+    root: Node = getattr(model, "root_", model)
+    if not hasattr(root, "is_leaf"):
         raise InputError(
             f"this needs a Node or a fitted TreeClassifier, not a {type(model).__name__}. A scikit-learn tree can be "
             "imported with from_sklearn, and flip_test, approval_rates and find_proxies take any model"

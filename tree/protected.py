@@ -115,7 +115,14 @@ def as_traits(protected: Protected) -> dict[str, str | None]:
 
 
 def labels_to_record(labels: Mapping[str, Collection[Any]]) -> dict[str, tuple[str, ...]]:
-    """A new tree's `Legend.labels`: those of each column that holds a few words."""
+    """A new tree's `Legend.labels`: those of each column that holds a few words, or whose dummies betray a trait."""
+    families: dict[str, list[str]] = {}
+    for column, _, label in (
+        name.rpartition("_") for name in labels if not trait_of(name) and not _A_SHARE.search(name)
+    ):
+        families.setdefault(column, []).append(label)
+    hidden = {column: held for column, held in families.items() if column and held[1:] and trait_of_labels(held)}
+    labels = {**hidden, **labels}
     few = {name: tuple(held) for name, held in labels.items() if 0 < len(held) <= MOST_VALUES}
     return {name: held for name, held in few.items() if all(isinstance(label, str) for label in held)}
 
@@ -147,12 +154,15 @@ def tree_traits(flat: FlatTree, protected: Protected = None) -> dict[str, str | 
     told, traits = {**flat.legend.protected, **as_traits(protected)}, dict[str, str | None]()
     for field in flat.fields_read():
         column, _, label = field.rpartition("_")
+        siblings = flat.legend.labels.get(column, ())
         if field in told:
             traits[field] = told[field]
         elif parents := [name for name in told if field.startswith(f"{name}_") and read_as_flag(flat, field)]:
             traits[field] = traits[parents[0]] = told[parents[0]]
         elif trait := trait_of(field) or trait_of_labels(flat.legend.labels.get(field) or flat.labels.get(field, ())):
             traits[field] = trait
+        elif (trait := trait_of_labels(siblings)) and label in siblings and read_as_flag(flat, field):
+            traits |= dict.fromkeys([field, column], trait)
         elif (trait := _ending_trait(field)) and read_as_flag(flat, field):
             traits |= dict.fromkeys([field, column] if _label_trait(label) else [field], trait)
         else:

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .intervals import Floats, critical_value
+from .scores import ScoreCounts, area_under_curve
 from .table_view import sort_keys
 
 # %% ../nbs/54a_stand_ins.ipynb #a48a9d5b
@@ -35,13 +35,6 @@ def _bins(column: pl.Series) -> Ints:
     return np.asarray(bins, np.intp)
 
 
-def _placements(own: Floats, others: Floats) -> tuple[float, float]:
-    """From two sides' counts at each score, lowest first: the mean share of others beaten, and that mean's variance."""
-    beaten = (others.cumsum() - others / 2) / others.sum()  # A tie counts as half
-    mean = own @ beaten / own.sum()
-    return mean, own @ (beaten - mean) ** 2 / (own.sum() - 1) / own.sum()
-
-
 def held_out_auc(
     column: pl.Series, *, in_group: NDArray[np.bool_], held_out: NDArray[np.bool_], confidence: float = 0.95
 ) -> tuple[float, float, float]:
@@ -50,11 +43,11 @@ def held_out_auc(
     counts = np.bincount(4 * bins + (held_out * np.uint8(2) + in_group), minlength=4 * bins.max() + 4)
     rest, members, *tested = counts.reshape(-1, 4).T
     scores = (members + _PRIOR * members.sum() / (rest + members).sum()) / (rest + members + _PRIOR)
-    ranks = np.unique(scores, return_inverse=True)[1]
-    theirs, ours = (np.bincount(ranks, side).astype(float) for side in tested)
-    (auc, of_wins), (_, of_losses) = _placements(ours, theirs), _placements(theirs, ours)
-    reach = critical_value(confidence) * np.sqrt(of_wins + of_losses)
-    return float(auc), float(max(0, auc - reach)), float(min(1, auc + reach))
+    distinct, ranks = np.unique(scores, return_inverse=True)
+    by_score = np.array([*(np.bincount(ranks, side) for side in tested), np.zeros(len(distinct))])
+    auc, _ = area_under_curve([ScoreCounts(distinct, by_score, by_score)])
+    low, high = auc.interval(confidence)
+    return auc.value.item(), low.item(), high.item()
 
 # %% ../nbs/54a_stand_ins.ipynb #dd5dea9d
 def fold_ends(rows: int, folds: int) -> Ints:
