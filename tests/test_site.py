@@ -31,7 +31,7 @@ def test_every_link_and_picture_leads_somewhere():
 def test_no_page_loads_from_another_site_or_shows_raw_markdown():
     if not (SITE / "index.html").exists():
         pytest.skip("needs the docs site: run nbdev-docs")
-    fault = re.compile(r"<(script|link|img)[^>]* (src|href)=\"https?:|@import\W*(url\W*)?https?:|</code></a>\]\(")
+    fault = re.compile(r"<(script|link|img)[^>]* (src|href)=\"https?:|@import\W*(url\W*)?https?:|</code>\]\(")
     files = [*SITE.rglob("*.html"), *SITE.rglob("*.css")]
     assert [path.name for path in files if fault.search(path.read_text(encoding="utf-8"))] == []
 

@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from .spelling import MISSING_LABEL
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -56,8 +58,9 @@ class Table:
 
     def cells(self, row: Mapping[str, Any]) -> list[str]:
         """One row as text."""
+        blanks = [MISSING_LABEL, *[DASH] * len(self.columns)]
         return [
-            form.format_map(row) if all(row[name] is not None for name in fields(form)) else DASH if at else "(missing)"
+            form.format_map(row) if all(row[name] is not None for name in fields(form)) else blanks[at]
             for at, form in enumerate(self.columns.values())
         ]
 

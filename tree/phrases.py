@@ -14,6 +14,7 @@ import polars as pl
 
 from .hmda import ETHNICITIES, NOT_PROVIDED, RACES
 from .scope import Scope
+from .spelling import MISSING_LABEL
 from .wording import listed
 
 # %% ../nbs/62a_phrases.ipynb #81a058a2
@@ -32,7 +33,7 @@ _FIELDS = {
 def label(by: str, group: object) -> str:
     """A group, as a table names it."""
     if group is None:
-        return "(missing)"
+        return MISSING_LABEL
     if by == "age_62_or_over":
         return "62 or over" if str(group).lower() == "true" else "Under 62"
     return (
