@@ -1304,6 +1304,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
             'tree.storage': { 'tree.storage._columns': ('storage.html#_columns', 'tree/storage.py'),
                               'tree.storage._fits_four_columns': ('storage.html#_fits_four_columns', 'tree/storage.py'),
                               'tree.storage._from_json': ('storage.html#_from_json', 'tree/storage.py'),
+                              'tree.storage._not_json': ('storage.html#_not_json', 'tree/storage.py'),
                               'tree.storage._plain_value': ('storage.html#_plain_value', 'tree/storage.py'),
                               'tree.storage._tree_from': ('storage.html#_tree_from', 'tree/storage.py'),
                               'tree.storage._write_csv': ('storage.html#_write_csv', 'tree/storage.py'),

@@ -96,6 +96,10 @@ def save_tree(node: Node, path: StrPath) -> None:
             _write_json(nodes, scratch)
 
 # %% ../nbs/03a_storage.ipynb #f735e8cb
+def _not_json(word: str) -> None:
+    raise InputError(f"a tree file cannot hold {word}")
+
+
 def _columns(entries: list[dict[str, Any]]) -> list[list[Any]]:
     """Every node's value for each key, or None."""
     columns = {key: [entry.get(key) for entry in entries] for key in _NODE_KEYS}
@@ -112,6 +116,11 @@ def _columns(entries: list[dict[str, Any]]) -> list[list[Any]]:
 def _tree_from(entries: list[dict[str, Any]], legend: Legend) -> Node:
     fields, thresholds, labels, routes, counts = _columns(entries)
     labels = [None if held is None else tuple(map(_plain_value, held)) for held in labels]
+    are_text: dict[str, bool] = {}
+    for field, held in zip(fields, labels, strict=True):
+        for label in held or ():
+            if label is None or are_text.setdefault(field, isinstance(label, str)) != isinstance(label, str):
+                raise InputError(f"the categories of {field} must be all text or all numbers, but one is {label!r}")
     counts = [None if held is None else tuple(held) for held in counts]
     given = [held for held in counts if held is not None]
     numbers = list(chain.from_iterable(given))
@@ -154,7 +163,11 @@ def load_tree(path: StrPath) -> Node:
                 content = file.read_bytes()
     rows = read_records(path) if content is None else []
     try:
-        return build_tree(rows, whole=True) if content is None else _from_json(json.loads(content))
+        return (
+            build_tree(rows, whole=True)
+            if content is None
+            else _from_json(json.loads(content, parse_constant=_not_json))
+        )
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError, OverflowError) as error:
