@@ -28,7 +28,7 @@ from .page import page_html
 from .pair_section import all_pairs, pair_section
 from .pairs import MatchedPairs
 from .peer_section import peer_section
-from .predictors import Node
+from .predictors import Node, as_node
 from .pricing_section import pricing_section
 from .rate_section import rate_section
 from .records import Source
@@ -151,7 +151,7 @@ def audit(
     source: Source,  # HMDA files in any layout, a folder, or a frame from `read_hmda`
     *,
     lender: str | None = None,  # A name or an id. The other lenders in the source are its market
-    model: Node | StrPath | None = None,  # A decision tree, or a file that holds one
+    model: Any = None,  # A `Node`, a fitted `TreeClassifier`, or a file that holds a tree
     selection: Selection | None = None,  # Filters, the population, and a list of lenders' names
     reference: Any = None,  # The race or ethnicity that others are compared with; by default White
     controls: Sequence[str] | None = None,  # None for the credit factors that the files have; [] for none
@@ -159,11 +159,16 @@ def audit(
 ) -> Report:
     """Audit a lender or a market, and a model if one is given."""
     selection = selection or Selection()
+    if not isinstance(selection, Selection):
+        raise InputError(f"selection must be a Selection, such as Selection(population='cfpb'), not {selection!r}")
     if lender is not None:
+        if not isinstance(lender, str):
+            raise InputError("lender is one name or id, as text. For several, use Selection(lenders=[...])")
         if selection.lenders:
             raise InputError("name the lender once: as `lender`, or in the selection")
         selection = replace(selection, lenders=[lender])
-    tree = model if model is None or isinstance(model, Node) else load_tree(model)
+    model = model if model is None or _is_path(model) else as_node(model)
+    tree = load_tree(model) if _is_path(model) else model
 
     def also(available: list[str]) -> list[str]:
         if tree is None:
