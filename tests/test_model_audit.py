@@ -302,3 +302,10 @@ def test_alternatives_saves_trees_for_any_table(data, fairtree, salaries, tmp_pa
     found = json.loads((tmp_path / "found.json").read_text())
     assert "Sex" not in found["features"]
     assert not bias_regions(load_tree(tmp_path / f"fairer/alternative_{found['recommended']}.json"), "sex")
+
+
+def test_a_trained_tree_knows_a_dummy_by_its_unread_siblings():
+    other = np.arange(60) % 3 == 0
+    table = pl.DataFrame({"seg_Other": other, "seg_White": np.arange(60) % 3 == 1, "seg_Black": np.arange(60) % 3 == 2})
+    root = TreeClassifier(favourable=False).fit(table.cast(pl.Int8), other).root_
+    assert (root.field, root.node_count(), len(bias_regions(root, "race"))) == ("seg_Other", 3, 1)

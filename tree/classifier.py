@@ -185,7 +185,7 @@ def _legend(model: TreeClassifier, table: CodedTable, labels: list[Any], *, weig
         units=model.units or ("dollars" if in_dollars else None),
         weighted=weighted,
         protected=checked_traits(model.protected, table.names),
-        labels=labels_to_record(table.labels),
+        labels=labels_to_record(dict.fromkeys(table.names, ()) | table.labels),
         typical={name: size for name, size in sizes.items() if size > 0},
     )
 
