@@ -13,7 +13,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterable, Mapping
 
 from .hmda import BANDS, STATES
-from .spelling import MISSING, parse_number
+from .spelling import MISSING, Size, parse_number
 
 # %% ../nbs/00d_cells.ipynb #9e4a559e
 def _whole(text: str) -> int | None:
@@ -59,14 +59,14 @@ def number(
     unit: float = 1,  # 1000 for a column in thousands
     not_numbers: Collection[float] = (),  # Values that stand for "missing" in this column
     most: float = math.inf,
-    percent: bool = False,  # A percentage does not run to thousands
+    size: Size = None,  # Which of two readings is plausible
 ) -> Callable[[str], float | None]:
     """A reader of one numeric field."""
 
     def read(text: str) -> float | None:
         if text in MISSING or text == "exempt":
             return None
-        value = parse_number(text.removesuffix("%"), decimal_mark, small=percent)
+        value = parse_number(text.removesuffix("%"), decimal_mark, size=size)
         if value > most:
             raise ValueError(f"is above {most:g}, the most that this column can hold")
         return None if value in not_numbers else value if unit == 1 else round(value * unit, 6)
@@ -85,9 +85,7 @@ def band(
     spellings = {label: label for label in labels}
     if name == "units":  # Excel takes 5-24 for a date
         spellings |= {"may-24": "5-24", "24-may": "5-24"}
-    read_number = number(
-        decimal_mark, not_numbers=(8888, 9999) if name == "age" else (), percent=name == "debt_to_income"
-    )
+    read_number = number(decimal_mark, not_numbers=(8888, 9999) if name == "age" else (), size="small")
 
     def read(text: str) -> str | None:
         if text in spellings:

@@ -71,7 +71,8 @@ class Sieve:
         *,
         by: str | None = "group",  # What to count removed rows by; null where the data lacks groups
     ) -> None:
-        selection = selection or Selection()
+        if not isinstance(selection := selection or Selection(), Selection):
+            raise InputError(f"expected a Selection, such as Selection(population='cfpb'), not {selection!r:.40}")
         self._records, self._available = Records(source), available_columns(source)
         self._steps = selection.steps(lender_names(source, selection.names) if selection.lenders else {})
         self.by, self._grouped = by or "group", by is not None and (by != "group" or by in self._available)

@@ -14,6 +14,7 @@ from . import cells, derived, hmda
 from .canonical import CODED_FIELDS, COLUMNS, CONFORMING, EXEMPTIBLE_FIELDS, NUMBER_FIELDS, SCORE_FIELDS, topic_of
 from .hmda import BANDS, CODES, OLD_CODES, OLD_LABELS
 from .layouts import Layout
+from .spelling import Size
 
 # %% ../nbs/00e_recipes.ipynb #95c337f8
 class Read(NamedTuple):
@@ -125,8 +126,10 @@ def _identities(layout: Layout) -> Recipes:
 def _quantities(layout: Layout, mark: Mark) -> Recipes:
     def number(field: str, **options: Any) -> Recipe | None:
         percent = field.endswith(("_rate", "_spread", "_ratio", "_percent", "_percentage"))
-        recipe = read(layout, field, cells.number(mark(field), percent=percent, **options))
-        return recipe._replace(plain=not options) if isinstance(recipe, Read) else None
+        dollars = field in ("loan_amount", "property_value") and not layout.old
+        size: Size = "small" if percent else "large" if dollars else None
+        recipe = read(layout, field, cells.number(mark(field), size=size, **options))
+        return recipe._replace(plain=not (options or dollars)) if isinstance(recipe, Read) else None
 
     def exempt(field: str, *spellings: str) -> Recipe | None:
         position = layout.positions.get(field)

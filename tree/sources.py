@@ -28,6 +28,7 @@ ALWAYS = (
     "year", "lender", "state", "county", "tract", "action", "amount", "income", "purpose", "applicant_race", "race",
     "ethnicity", "sex", "group",
 )  # fmt: skip
+_HOLDERS = {"ZippedCSVReader": ".path", "Bank": ".reader.path", "Selected": ".rows"}  # Defined on later pages
 _INSTEAD = {
     "group": "applicant_race",
     "race": "applicant_race",
@@ -70,6 +71,8 @@ class Records:
             self.name, self.stored_size = ", ".join(map(str, paths)), sum(file.stored_size for file in files)
             self.parts = [part for file in files for part in _parts(open_sheets(file), listed=file.listed)]
             self._refuse_converted_copies()
+        elif (kind := type(source).__name__) in _HOLDERS:
+            raise InputError(f"expected a path or a table of loans, not a {kind}. Give its {_HOLDERS[kind]}")
         else:
             import polars as pl
 
