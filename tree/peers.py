@@ -7,7 +7,7 @@ __all__ = ['APPLICATIONS', 'MARKET_COLUMNS', 'DEFINITION', 'market_columns', 'pe
            'Peers', 'peer_rows', 'with_peers', 'peer_gaps']
 
 # %% ../nbs/44_peers.ipynb #0230de09
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from .controls import choose_controls
 from .decisions import compact_rows, label_codes, with_flags
-from .design import kernel
+from .design import dot, kernel
 from .errors import unknown
 from .intervals import Floats, critical_value
 from .lender_gaps import lender_gaps
@@ -110,30 +110,42 @@ def _lender_and_peers(rows: pl.DataFrame, volumes: pl.DataFrame, lender: str) ->
 
 # %% ../nbs/44_peers.ipynb #00ed4283
 @kernel
-def _add_overlaps(overlaps: Floats, rows: NDArray[np.uint64], lender: NDArray[np.uint32], volume: Floats) -> None:
-    for row in range(len(rows)):
-        own, first, stop = rows[row, 0], rows[row, 1], rows[row, 2]
-        for other in range(first, stop):
-            overlaps[own, lender[other]] += volume[other]
+def _sum_over_peers(
+    own: int, ranges: NDArray[np.uint64], lender: NDArray[np.uint32], volume: Floats, terms: Floats, sums: Floats
+) -> None:
+    """For one lender, add up `terms[power, term, peer]` times its overlap with that peer to that power."""
+    overlap = np.zeros(terms.shape[2] + 1)  # The applications with which each lender is a peer
+    for market in range(len(ranges)):
+        for other in range(ranges[market, 0], ranges[market, 1]):
+            overlap[lender[other]] += volume[other]
+    overlap[own] = 0  # Never the lender itself
+    powered = np.empty(terms.shape[2])
+    for power in range(3):
+        for peer in range(len(powered)):
+            powered[peer] = overlap[peer] * powered[peer] if power else overlap[peer] > 0
+        for term in range(terms.shape[1]):
+            sums[power, term] = dot(powered, terms[power, term])
 
 
-def _with_overlaps(volumes: pl.DataFrame, lenders: pl.Series, use: Callable[[Floats], Floats]) -> list[Floats]:
-    """Call `use` on blocks of a lender-by-lender matrix: the applications with which one is a peer of the other."""
+def _peer_sums(volumes: pl.DataFrame, lenders: pl.Series, terms: Floats) -> Floats:
+    """`_sum_over_peers` for each of the lenders: by power, term and lender."""
     names = lenders.cast(volumes["lender"].dtype)
     listed = volumes["lender"].replace_strict(names, range(len(names)), default=len(names), return_dtype=pl.UInt32)
     lender, volume = listed.to_numpy(writable=True), volumes["applications"].cast(pl.Float64).to_numpy(writable=True)
-    ranges = np.column_stack([lender, volumes["first"], volumes["stop"]]).astype(np.uint64)
+    ranges = np.column_stack([volumes["first"], volumes["stop"]]).astype(np.uint64)[listed.arg_sort().to_numpy()]
+    starts, sums = (
+        np.r_[0, np.bincount(lender, minlength=len(names)).cumsum()],
+        np.empty((len(names), *terms.shape[:2])),
+    )
+    threads = thread_count(10 * len(volumes))
 
-    def from_lender(start: int) -> Floats:
-        block = np.arange(start, min(start + 64, len(names)))
-        overlaps, rows = np.zeros((len(block), len(names) + 1)), ranges[(lender >= start) & (lender <= block[-1])]
-        rows[:, 0] -= start
-        _add_overlaps(overlaps, rows, lender, volume)
-        overlaps[block - start, block] = 0  # Never the lender itself
-        return use(overlaps[:, :-1])
+    def add_up(thread: int) -> None:
+        for own in range(thread, len(names), threads):
+            _sum_over_peers(own, ranges[starts[own] : starts[own + 1]], lender, volume, terms, sums[own])
 
-    with workers(thread_count(10 * len(volumes))) as each:
-        return each(from_lender, range(0, len(names), 64))
+    with workers(threads) as each:
+        each(add_up, range(threads))
+    return sums.transpose(1, 2, 0)
 
 
 def with_peers(gaps: pl.DataFrame, volumes: pl.DataFrame, confidence: float = 0.95) -> pl.DataFrame:
@@ -144,13 +156,10 @@ def with_peers(gaps: pl.DataFrame, volumes: pl.DataFrame, confidence: float = 0.
     shape = (len(lenders), gaps.height // max(len(lenders), 1))
     log_ratio, error, share = (column.fill_null(0).to_numpy().reshape(shape) for column in terms)
     share = share * (error > 0)
-
-    def add_up(overlap: Floats) -> Floats:
-        sums = [np.sign(overlap) @ np.sign(share), overlap @ share, overlap @ (share * log_ratio)]
-        return np.array([*sums, overlap**2 @ (share * error) ** 2, overlap @ np.ones(shape)])
-
-    totals = [np.empty((5, 0, shape[1])), *_with_overlaps(volumes, lenders, add_up)]
-    count, weight, weighted, variance, shared = np.concatenate(totals, axis=1).reshape(5, -1)
+    by_power = [[np.sign(share), np.ones(shape)], [share, share * log_ratio], [(share * error) ** 2, np.zeros(shape)]]
+    summed = np.array(by_power).transpose(0, 1, 3, 2).reshape(3, 2 * shape[1], len(lenders))
+    sums = _peer_sums(volumes, lenders, np.ascontiguousarray(summed)).reshape(6, *shape[::-1])
+    count, shared, weight, weighted, variance, _ = sums.transpose(0, 2, 1).reshape(6, gaps.height)
     weight = np.where(count > 0, weight, np.nan)
     peer, reach = (
         pl.col("peer_odds_ratio"),
