@@ -50,6 +50,5 @@ def run() -> Iterator[Result]:
                 "pandas": lambda path=path: pd.read_csv(path, engine="pyarrow")["column_0"].sum(),
             },
             agree=np.isclose,
-            target=2,
             note="The peers do not check each row's width, or look for decimal commas and identifiers.",
         )

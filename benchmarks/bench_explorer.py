@@ -32,7 +32,7 @@ def drag(page_file):
             page.mouse.move(chart["x"] + share * chart["width"], chart["y"] + 10, steps=100)
         frames = [milliseconds / 1000 for milliseconds in page.evaluate("frames_ms")]
     note = f"Median of {len(frames)} frames; 95% took at most {1000 * np.quantile(frames, 0.95):.0f} ms"
-    return Result("One frame of dragging on that page", statistics.median(frames), frames[0], 0, {}, None, note)
+    return Result("One frame of dragging on that page", statistics.median(frames), frames[0], 0, {}, 2, note)
 
 
 def run():
@@ -46,7 +46,6 @@ def run():
             {"pandas and scikit-learn": Process("from benchmarks.plain_thresholds import main; main()", table)},
             # The two profits that the peer finds exactly
             agree=lambda printed, profits: all(f" {float(one):,.0f} " in printed for one in profits.split()[:2]),
-            target=2,
             repeats=2,
         )
         note = f"The page is {page.stat().st_size / 1000:.0f} kB. The peer writes none, and leaves out equalized odds."

@@ -25,14 +25,12 @@ def run() -> Iterator[Result]:
         "bias_test as a whole process, 23,580 loans",
         Process(EXAMPLE, LOANS, TREES),
         {"csv.DictReader": Process(Path(plain_bias.__file__).read_text(), LOANS, TREES)},
-        target=1 / 1.5,
         repeats=7,
     )
     yield compare(
         "denial_rates, zip of 2 million 51-column rows",
         lambda: tally_of(denial_rates(large, by="applicant_race")),
         counters(large, "applicant_race_name_1"),
-        target=2,
     )
     yield compare("fairtree rates on that zip, by group", fairtree("rates", large))
     yield compare(
@@ -51,11 +49,9 @@ def loops(route: str) -> Iterator[Result]:
         f"A loop over rows(), 23,580 rows, {route}",
         lambda: sum(row["action_taken"] == "3" for row in ZippedCSVReader(LOANS).rows()),
         {"csv.DictReader": lambda: sum(row["action_taken"] == "3" for row in plain_bias.rows(LOANS))},
-        target=2,
     )
     yield compare(
         f"A loop over loans(), 23,580 loans, {route}",
         lambda: sum(loan.amount for loan in Bank(None, ZippedCSVReader(LOANS)).loans()),
         {"csv.DictReader": lambda: sum(int(float(row["loan_amount_000s"] or 0)) for row in plain_bias.rows(LOANS))},
-        target=2,
     )

@@ -38,7 +38,7 @@ def agree(ours, theirs):
     return (abs(ours[0] - estimates) < 0.1 * errors).all() and np.allclose(ours[1], errors, rtol=0.01)
 
 
-def numeric(rows: int, order: str, target: float | None) -> Result:
+def numeric(rows: int, order: str, target: float) -> Result:
     random = np.random.default_rng(0)
     numbers = np.asarray(random.normal(size=(30, rows)).T, order=order)
     outcome = (random.logistic(size=rows) < numbers @ random.normal(0, 0.2, 30) - 1.7).astype(float)
@@ -72,7 +72,6 @@ def lending(rows: int) -> Result:
         ours,
         {"glum": lambda: with_glum(outcome, table)},
         agree=agree,
-        target=2,
         note="Ours includes coding the controls; glum is given them as categories",
     )
 
@@ -80,5 +79,5 @@ def lending(rows: int) -> Result:
 def run() -> Iterator[Result]:
     yield numeric(1_000_000, "F", 2)
     yield numeric(1_000_000, "C", 2)
-    yield numeric(20_000, "F", None)
+    yield numeric(20_000, "F", 2)
     yield lending(1_000_000)

@@ -47,7 +47,7 @@ def agree(scan: pl.DataFrame, theirs: dict[str, tuple[float, float]]) -> bool:
     return len(shifts) >= 5 and np.nanmedian(shifts) < 0.2 and np.nanmax(shifts) < 1
 
 
-def side_by_side(job: str, market: pl.DataFrame, target: float | None) -> Result:
+def side_by_side(job: str, market: pl.DataFrame, target: float) -> Result:
     fitted = set(scan_lenders(market).drop_nulls("p_value")["lender"])
     return compare(
         job,
@@ -64,4 +64,4 @@ def run() -> Iterator[Result]:
     yield side_by_side("Scan 2,000 lenders of equal size, 2,000,000 decisions", market, 10)
     market = read_hmda(browser_file(2_000_000, ".zip"))
     yield side_by_side("Scan 2,000 lenders of unequal size, 2,000,000 records", market, 10)
-    yield side_by_side("Scan 20 lenders, 40,000 decisions", simulate_market(20, 2000, odds_ratio=1.8), None)
+    yield side_by_side("Scan 20 lenders, 40,000 decisions", simulate_market(20, 2000, odds_ratio=1.8), 2)

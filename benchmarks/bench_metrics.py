@@ -69,8 +69,8 @@ def tables() -> Iterator[Result]:
         ("1 million rows, 6 groups", (1_000_000,), 3, 3),
         ("1 million rows, 6 groups as Python objects", (1_000_000, 6, object), 3, None),
         ("10 million rows, 6 groups", (10_000_000,), 3, None),
-        ("1 million rows, 5,000 groups", (1_000_000, 5000), 2, 1),
-        ("100 rows", (100,), 2, 1),
+        ("1 million rows, 5,000 groups", (1_000_000, 5000), 2, 2),
+        ("100 rows", (100,), 2, 2),
     ]:
         # aequitas takes only object columns, and is twice as fast when equal labels are one object, as here.
         as_objects = applicants(*shape[:2], dtype=object)
@@ -106,7 +106,6 @@ def parity(table: pd.DataFrame, size: str) -> Iterator[Result]:
             lambda function=function: function(table, **roles).metric["value", "low", "high", "ratio"],
             {"pandas and statsmodels": partial(rates_by_hand, table, function is equal_odds)},
             agree=close,
-            target=2,
             repeats=10,
             note="Ours adds an interval for each ratio, and a test.",
         )
@@ -115,7 +114,6 @@ def parity(table: pd.DataFrame, size: str) -> Iterator[Result]:
         lambda: roc_parity(table, **roles).metric.sort("group")["value"],
         {"scikit-learn": partial(auc_loop, table)},
         agree=close,
-        target=2,
         repeats=3,
     )
 
@@ -135,7 +133,6 @@ def classes(table: pd.DataFrame, size: str) -> Result:
         lambda: class_metrics(jobs, y_true="job", y_pred="guess", groups="race").by_group["tn", "fp", "fn", "tp"],
         {"scikit-learn": matrices},
         agree=close,
-        target=2,
     )
 
 
@@ -154,7 +151,6 @@ def run() -> Iterator[Result]:
         lambda: group_metrics(table, y_true="repaid", score="chance", groups="race").by_group["auc"].to_numpy(),
         {"scikit-learn": partial(auc_loop, table)},
         agree=close,
-        target=2,
         repeats=5,
         note="Ours includes DeLong intervals, calibration and the rest of the table.",
     )
@@ -170,6 +166,5 @@ def run() -> Iterator[Result]:
             fairtree("metrics", path, "--outcome", "repaid", "--decision", "approved", "--group", "race"),
             {"pandas and aequitas": Process(AEQUITAS_SCRIPT, path)},
             agree=lambda printed, rates: all(f"{rate} (" in printed for rate in rates.split()),
-            target=2,
             repeats=2,
         )

@@ -17,7 +17,7 @@ def jobs(name, model, learner, table, race):
     dummies = [column for column in table if column.startswith("race_")]
     fields = [column for column in table if column not in dummies]
     labelled = table.assign(race=race)
-    options = {"target": 1 if model is learner else 2, "repeats": 3 if len(table) > 10_000 else 15}
+    options = {"repeats": 3 if len(table) > 10_000 else 15}
     yield compare(
         f"flip_test of {name}",
         lambda: flip_test(model, table, "race", favourable=1).affected,

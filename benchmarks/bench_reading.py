@@ -23,23 +23,21 @@ def polars_convert(zipped: Path, parquet: Path) -> int:
 def run() -> Iterator[Result]:
     zipped, text = browser_file(2_000_000, ".zip"), browser_file(2_000_000, ".csv")
     real = SHARED / "hmda" / "browser_2021_ca_ny.zip"
-    for job, path, target in [
-        ("zip of 2 million 99-column rows", zipped, 2),
-        ("the same as plain CSV", text, 1),
-        ("real zip of 45,767 rows", real, 2),
+    for job, path in [
+        ("zip of 2 million 99-column rows", zipped),
+        ("the same as plain CSV", text),
+        ("real zip of 45,767 rows", real),
     ]:
         yield compare(
             f"denial_rates, {job}",
             lambda path=path: tally_of(denial_rates(path, by="race")),
             counters(path, "derived_race"),
-            target=target,
         )
     parquet = DATA / "browser_2000000.parquet"
     yield compare(
         "convert, zip of 2 million rows",
         lambda: convert(zipped, parquet),
         {"Polars": lambda: polars_convert(zipped, DATA / "raw.parquet")},
-        target=2,
         repeats=2,
         note="Polars saves the raw codes, and neither decodes nor checks them.",
     )
@@ -56,7 +54,6 @@ def run() -> Iterator[Result]:
             "Polars": lambda: pl.read_csv(text, infer_schema=False)["loan_amount"].cast(pl.Float64).sum(),
             "pandas": lambda: pd.read_csv(text, engine="pyarrow")["loan_amount"].sum(),
         },
-        target=2,
         repeats=2,
         note="The peers load the raw codes, and neither decode nor check them.",
     )

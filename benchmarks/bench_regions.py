@@ -90,7 +90,6 @@ def beside_numpy(leaves, most):
         ours,
         {"NumPy": partial(tree_peers.overlapping_leaves, model, "race_White", most or 10**9)},
         agree=same_applicants,
-        target=1,
         repeats=3,
         note="The peer neither merges its boxes nor follows missing values.",
     )

@@ -46,13 +46,13 @@ def pairs(loans: pl.DataFrame, *, with_peer: bool) -> Result:
         return [*summary["pairs"], summary["reversed_pairs"][1]]
 
     peers = {"SciPy's k-d tree": partial(screen_peers.pair_counts, rows.to_pandas(), same)} if with_peer else {}
-    return compare(f"matched_pairs, {len(rows):,} decisions of one lender", ours, peers, target=2, repeats=3)
+    return compare(f"matched_pairs, {len(rows):,} decisions of one lender", ours, peers, repeats=3)
 
 
 def counted(loans: pl.DataFrame) -> Iterator[Result]:
     places = ["lender", "action", "metro", "county", "loan_type", "purpose", "tract_minority_percent"]
     table = loans[*places, "group", *REASON_COLUMNS].to_pandas()
-    timed, size = partial(compare, target=2, repeats=3), f"{len(loans):,} rows"
+    timed, size = partial(compare, repeats=3), f"{len(loans):,} rows"
     yield timed(
         f"redlining for each of {loans['lender'].n_unique():,} lenders, {size}",
         lambda: tree.redlining(loans[places]).drop_nulls("peer_share"),
@@ -96,7 +96,6 @@ def run() -> Iterator[Result]:
             lambda n=rows: our_gap(spreads[:n], controls),
             {"statsmodels": lambda n=rows: statsmodels_gap(spreads[:n], controls)},
             agree=lambda ours, theirs: abs(ours[0] - theirs[0]) < 1e-6 and abs(ours[1] - theirs[1]) < 0.005,
-            target=2,
             note="The peer's errors are HC1, which are cheaper than our HC3.",
         )
     for rows in (20_000, 2_000_000):

@@ -83,7 +83,6 @@ def run() -> Iterator[Result]:
             partial(accuracy, TextClassifier, bios),
             {"TfidfVectorizer and LinearSVC": partial(accuracy, scikit_learn, bios)},
             agree=agree,
-            target=2,
             repeats=2 if size > 1000 else 10,
         )
         yield replace(result, note="Held-out accuracy {:.4f}, against {:.4f}.".format(*accuracies))
@@ -95,6 +94,5 @@ def run() -> Iterator[Result]:
             fairtree("text", path),
             {"pandas and scikit-learn": Process(SCRIPT, path)},
             agree=no_less_accurate,
-            target=2,
             repeats=2 if size == 1000 else 1,
         )

@@ -70,7 +70,6 @@ def beside_curves(job, people, strategies, ours, note=""):
         agree=lambda ours, theirs: all(
             -1e-9 <= one / other - 1 <= 0.03 for one, other in zip(ours, theirs, strict=True)
         ),
-        target=2,
         repeats={2000: 10, 10_000_000: 1}.get(len(table), 3),
         note=note,
     )

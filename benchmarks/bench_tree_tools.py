@@ -43,14 +43,12 @@ def jobs(model, table):
         partial(from_sklearn, model, favourable=1),
         {"nested dicts": partial(tree_peers.nested, model)},
         agree=same_answers,
-        target=1,
     )
     yield compare(
         f"save_tree and load_tree, {size}",
         partial(through_file, root),
         {"json of nested dicts": partial(tree_peers.through_json, plain, DATA / "theirs.json")},
         agree=same_answers,
-        target=1,
         note="The peer checks nothing that it loads. Pickle is quicker than both, but runs the file's code.",
     )
     yield compare(
@@ -58,7 +56,6 @@ def jobs(model, table):
         partial(explain, root, one),
         {"scikit-learn": partial(tree_peers.decision_path, model, one)},
         agree=lambda ours, theirs: ours.path["field"].to_list() == [fact.split()[0] for fact in theirs],
-        target=1,
         repeats=15,
         note="The peer gives the path, and no reasons.",
     )
@@ -66,7 +63,6 @@ def jobs(model, table):
         f"to_dot, {size}",
         lambda: to_dot(root).count("->"),
         {"scikit-learn": lambda: export_graphviz(model, feature_names=table.columns, filled=True).count("->")},
-        target=2,
         repeats=3,
     )
 
@@ -83,6 +79,5 @@ def run():
             f"Draw {model.tree_.node_count} nodes as a PNG",
             lambda root=root: as_png(root.plot()),
             {"scikit-learn": lambda model=model, size=size: as_png(plotted(model, size))},
-            target=2,
             repeats=3,
         )

@@ -15,9 +15,9 @@ def run():
     yield fit_beside("LightGBM", "Train to depth 8 on the same rows, beside one binned tree", large, 8, 3, repeats=5)
     for depth in (3, 8, None):
         job = f"Train {f'to depth {depth}' if depth else 'with no depth limit'} on 1,000 rows"
-        yield fit_beside("scikit-learn", job, lending_like(1_000), depth, target=1, repeats=15)
+        yield fit_beside("scikit-learn", job, lending_like(1_000), depth, repeats=15)
     for depth, rows in [(8, 2_000_000), (None, 2_000_000), (8, 100_000), (8, 1_000)]:
-        theirs = DecisionTreeClassifier(max_depth=depth).fit(X[:100_000], y[:100_000])
+        theirs = DecisionTreeClassifier(max_depth=depth, random_state=0).fit(X[:100_000], y[:100_000])
         ours, table = from_sklearn(theirs), X[:rows]
         yield compare(
             f"predict_many on {rows:,} rows, with {theirs.tree_.node_count:,} nodes",

@@ -24,7 +24,7 @@ class Result:
     first_seconds: float  # The first call, with imports and any compilation
     megabytes: float | None  # Peak memory: of the whole process for a `Process`, otherwise what the call added
     peers: dict[str, float]
-    target: float | None
+    target: float  # The ratio that we aim for
     note: str = ""
 
     @property
@@ -76,7 +76,7 @@ def compare(
     peers: dict[str, Callable[[], Any]] | None = None,
     *,
     agree: Callable[[Any, Any], bool] = lambda ours, theirs: ours == theirs,
-    target: float | None = None,
+    target: float = 2,
     repeats: int = 5,
     note: str = "",
 ) -> Result:

@@ -46,9 +46,10 @@ def peer_shares(loans: pd.DataFrame) -> pd.Series:
 def pooled_odds_ratios(loans: pd.DataFrame) -> dict[str, tuple[float, float]]:
     """Each group's Mantel-Haenszel odds ratio and the low end of its interval."""
     rows = loans[loans["action"] <= 3]
-    counts = rows.groupby(["lender", "group", rows["action"] != 3], observed=False).size()
-    cube = counts.to_numpy().reshape(*counts.index.levshape).transpose(1, 2, 0).astype(float)
-    groups, ratios = list(counts.index.levels[1]), {}
+    lenders, names = rows["lender"].factorize()
+    groups, ratios = list(rows["group"].cat.categories), {}
+    cells = (2 * rows["group"].cat.codes.astype(int) + (rows["action"] != 3)) * len(names) + lenders
+    cube = np.bincount(cells, minlength=2 * len(groups) * len(names)).reshape(len(groups), 2, -1).astype(float)
     for place, group in enumerate(groups):
         tables = cube[[place, groups.index("White")]]
         if group != "White" and tables[0].any():

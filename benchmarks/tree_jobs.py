@@ -7,7 +7,7 @@ from benchmarks.harness import Result, compare
 from tree.classifier import TreeClassifier
 
 
-def fit_beside(peer: str, job: str, table: tuple, depth: int | None, target: float, repeats: int = 3) -> Result:
+def fit_beside(peer: str, job: str, table: tuple, depth: int | None, target: float = 2, repeats: int = 3) -> Result:
     """From frame to fitted tree. The trees must be as accurate as each other on the first of their rows."""
     X, y = table
 
@@ -20,7 +20,10 @@ def fit_beside(peer: str, job: str, table: tuple, depth: int | None, target: flo
     def accuracy(model) -> float:
         return ((model.predict(X[:200_000]) > 0.5) == y[:200_000]).mean()
 
-    peers = {"scikit-learn": lambda: DecisionTreeClassifier(max_depth=depth).fit(X, y), "LightGBM": one_lightgbm_tree}
+    peers = {
+        "scikit-learn": lambda: DecisionTreeClassifier(max_depth=depth, random_state=0).fit(X, y),
+        "LightGBM": one_lightgbm_tree,
+    }
     TreeClassifier(max_depth=1).fit(X[:100], y[:100])  # Loads the compiled loops, which are timed in `trees_start`
     return compare(
         job,

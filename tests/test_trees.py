@@ -169,3 +169,20 @@ def test_one_dummied_column_needs_no_list():
     table = pd.DataFrame({"race": ["White", "Asian"]})
     model = DecisionTreeClassifier().fit(pd.get_dummies(table), [1, 0])
     assert from_sklearn(model, dummies="race").predict_many(table).tolist() == [1, 0]
+
+
+def test_counts_found_by_subtraction_give_the_same_tree():
+    """Weights of 1 change nothing, except that every node is then counted in full."""
+    random, rows = np.random.default_rng(0), 60_000
+    table = pl.DataFrame(
+        {name: random.integers(size, size=rows) for name, size in zip("abcd", (2, 9, 40, 900), strict=True)}
+    )
+    labels = np.where(
+        table["a"] * table["b"] > 6, 0, (table["c"] + table["d"] // 30 + random.integers(25, size=rows)) // 30
+    )
+    table = table.with_columns(pl.col("b").cast(pl.String), c=pl.when(pl.col("c") != 7).then("c"))
+    plain, weighted = (
+        TreeClassifier(max_depth=9).fit(table, labels, weights).flat_ for weights in (None, np.ones(rows))
+    )
+    for name in ("feature", "threshold", "missing_left", "set_members", "counts"):
+        np.testing.assert_array_equal(getattr(plain, name), getattr(weighted, name))

@@ -104,8 +104,9 @@ def row_scores(design: Design, coefficients: Floats) -> Floats:
     for row in range(len(scores)):
         for one in range(starts[row], starts[row + 1]):
             scores[row] += coefficients[ones[one]]
-    for term in range(len(numbers)):
-        add_multiple(scores, coefficients[term], numbers[term])
+    for start in range(0, len(scores), 4 * _BLOCK):
+        for term in range(len(numbers)):
+            add_multiple(scores[start : start + 4 * _BLOCK], coefficients[term], numbers[term, start:])
     return scores
 
 
@@ -117,8 +118,9 @@ def column_totals(design: Design, values: Floats) -> Floats:
     for row in range(len(values)):
         for one in range(starts[row], starts[row + 1]):
             totals[ones[one]] += values[row]
-    for term in range(len(numbers)):
-        totals[term] = dot(numbers[term], values)
+    for start in range(0, len(values), 4 * _BLOCK):
+        for term in range(len(numbers)):
+            totals[term] += dot(values[start : start + 4 * _BLOCK], numbers[term, start:])
     return totals
 
 

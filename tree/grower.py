@@ -21,6 +21,7 @@ from .flat import LEAF, NO_ROUTE, FlatTree
 from .levels import CHOICE, CUT, IS_MISSING, NO_SPLIT, Level, Scratch, divide_level, new_scratch, search_level
 from .splits import Legend
 from .splitter import Search
+from .subtraction import KeptCounts
 from .table_view import workers
 from .tally import Sample
 
@@ -42,12 +43,16 @@ class _Round(NamedTuple):
     members: list[NDArray[np.int32]]  # For each split on categories
 
 
+_MANY_ROWS = 20_000  # From here, threads and kept counts repay their cost
+
+
 def _rounds(
     table: CodedTable, sample: Sample, root: Level, search: Search, limits: Limits, features: Any, threads: int
 ) -> Iterator[_Round]:
     codes, level, cells, spaces = table.codes, root, root.sizes.shape[1], local()
     members, fewest = np.empty(len(sample.rows), np.int32), max(limits.min_split, 2 * limits.min_leaf)
     has_sets, shared = codes.is_set[features].any(), (codes, sample, search)
+    kept, origins = KeptCounts(), np.zeros(1, np.int64)
 
     def scratch() -> Scratch:
         if not hasattr(spaces, "scratch"):
@@ -59,8 +64,16 @@ def _rounds(
         size = len(sizes)
         cuts, choices = np.empty((len(features), size), CUT), np.empty(size, CHOICE)
         children = Level(np.empty(2 * size, int), np.empty((2 * size, cells), int), np.empty((2 * size, cells)))
-        parts = [slice(place, place + 1) for place in range(len(features))] if tasks > 1 else [slice(None)]
-        each(lambda part: search_level(*shared, nodes, features[part], scratch(), cuts[part]), parts)
+
+        def search_column(place: int) -> None:
+            if not kept.search(*shared, nodes, features[place], scratch(), cuts[place]):
+                search_level(*shared, nodes, features[place : place + 1], scratch(), cuts[place : place + 1])
+
+        if sizes.sum() > _MANY_ROWS:
+            kept.descend(parents, origins, sizes)
+            each(search_column, range(len(features)))
+        else:
+            search_level(*shared, nodes, features, scratch(), cuts)
         edges = np.searchsorted(sizes.cumsum(), sizes.sum() * np.arange(1, tasks) / tasks).tolist() if tasks > 1 else []
         spans = pairwise([0, *edges, size])
         each(
@@ -77,7 +90,7 @@ def _rounds(
                 yield _Round(level.totals, parents[:0], np.empty(0, CHOICE), [])
                 return
             nodes, sizes = Level(*(array.take(parents, axis=0) for array in level)), sizes[parents]
-            is_large = threads > 1 and sizes.sum() > 20_000
+            is_large = threads > 1 and sizes.sum() > _MANY_ROWS
             choices, children = split(nodes, sizes, *((in_threads, 4 * threads) if is_large else (in_turn, 1)))
             starts, made = nodes.starts, choices["feature"] != NO_SPLIT
             if not made.all():
@@ -88,7 +101,7 @@ def _rounds(
             yield _Round(level.totals, parents, choices, sets)
             if not len(parents):
                 return
-            level = children
+            level, origins = children, made.nonzero()[0].repeat(2)
 
 # %% ../nbs/14_grower.ipynb #4cb7f53f
 def midpoints(low: NDArray[np.float64], high: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -46,24 +46,29 @@ def _mix(old: Floats, old_share: float, new_share: float, new: Floats) -> None:
 
 @kernel
 def _climb(
-    design: Design, outcome: NDArray[np.bool_], coefficients: Floats, firth: bool, tolerance: float
+    design: Design, outcome: NDArray[np.bool_], coefficients: Floats, firth: bool, tolerance: float, leeway: float
 ) -> tuple[Floats, NDArray[np.bool_], Floats, int]:
     """Improve `coefficients` in place. Give their covariance, which are identified, the scores and the steps taken."""
     scores, used = row_scores(design, coefficients), np.zeros(design.terms, np.bool_)
     chances, weights, residuals = np.empty(len(scores)), np.empty(len(scores)), np.empty(len(scores))
     direction, fall, change = np.zeros(len(coefficients)), np.zeros(len(coefficients)), np.zeros(len(scores))
-    best, length, last_gain = -np.inf, 0.0, np.inf
+    best, length, last_gain, drift = -np.inf, 0.0, np.inf, np.inf
     for step in range(_MOST_STEPS):
         objective = fill_chances(scores, outcome, chances, weights)
-        below, diagonal = cross_products(design, weights)
-        inverse, means, log_determinant, identified = invert(below, diagonal, used, step == 0)
-        objective += firth * log_determinant / 2
-        if not objective >= best - 1e-9 * abs(best):
-            length /= 2
-            add_multiple(coefficients, -length, direction)
-            add_multiple(scores, -length, change)
-            continue
-        variances = score_variances(design, inverse, means, diagonal) if firth else np.zeros(len(scores))
+        rough = leeway > 0 and step == 0  # So far from the top, the penalty is too slight to be worth a pass
+        if drift >= leeway:  # Until some score has moved this far, the curvature and the leverages still serve
+            below, diagonal = cross_products(design, weights)
+            inverse, means, log_determinant, identified = invert(below, diagonal, used, step == 0)
+            objective += firth * log_determinant / 2
+            if not objective >= best - 1e-9 * abs(best):
+                length /= 2
+                add_multiple(coefficients, -length, direction)
+                add_multiple(scores, -length, change)
+                continue
+            variances = (
+                score_variances(design, inverse, means, diagonal) if firth and not rough else np.zeros(len(scores))
+            )
+            best, drift = (best, drift) if rough else (objective, 0.0)
         for row in range(len(scores)):
             leverage = weights[row] * variances[row]
             residuals[row] = outcome[row] - chances[row] + leverage * (0.5 - chances[row])
@@ -84,19 +89,20 @@ def _climb(
         again = along * length - scale * dot(fall, newton) / bent if learn else 0.0
         _mix(direction, again, scale, newton)
         _mix(change, again, scale, moves)
-        length = 1.0
+        length, furthest = 1.0, 0.0
         for row in range(len(scores)):
+            furthest = max(furthest, abs(change[row]))
             if length * abs(change[row]) > 3 + abs(scores[row]) / 2:  # A rare category's first step can be wild
                 length = (3 + abs(scores[row]) / 2) / abs(change[row])
         add_multiple(coefficients, length, direction)
         add_multiple(scores, length, change)
-        if abs(gain) < tolerance:
+        if abs(gain) < tolerance and not rough:
             break
-        best, fall, last_gain = objective, slope, gain
+        fall, last_gain, drift = slope, np.inf if rough else gain, drift + length * furthest
     return inverse, identified, scores, step + 1
 
 # %% ../nbs/40a_logistic.ipynb #5775a2b5
-_LARGE = 100_000
+_LARGE, _LEEWAY = 100_000, 0.005
 
 
 @dataclass(frozen=True)
@@ -137,8 +143,9 @@ def fit_arrays(
     if len(outcome) >= max(_LARGE, 200 * design.strata):
         arrays: tuple[NDArray[Any], ...] = (outcome, numbers, codes, stratum)
         y, x, c, s = (np.ascontiguousarray(array[..., ::16]) for array in arrays)
-        _climb(make_design(x, c, s, like=design), y, solution, True, 1.0)
-    covariance, identified, scores, steps = _climb(design, outcome, solution, firth, _TOLERANCE)
+        _climb(make_design(x, c, s, like=design), y, solution, True, 1.0, 0.0)
+    leeway = _LEEWAY * (len(outcome) >= _LARGE)
+    covariance, identified, scores, steps = _climb(design, outcome, solution, firth, _TOLERANCE, leeway)
     return LogisticFit(design, solution, identified, covariance, scores, steps < _MOST_STEPS)
 
 
