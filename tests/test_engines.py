@@ -128,7 +128,7 @@ def book():
 
     return pl.DataFrame(
         {
-            "applicant.race": draw(["Asian", "Black", "White", "white", "", None]),
+            "applicant.race": draw(["Asian", "Black", "White", "Whíte", "", None]),
             "age band": draw([1.0, 2.0, np.nan, None]),
             "repaid": draw([True, True, False, None]),
             "approved": draw([1.0, 1.0, 0.0, np.nan, None]),
@@ -159,6 +159,12 @@ def assert_same(found, expected, *tables):
 def test_group_metrics(load, book, roles):
     found, expected = (group_metrics(table, y_true="repaid", **roles) for table in (load(book), book))
     assert_same(found, expected, "by_group", "gaps", "overall")
+
+
+def test_groups_that_differ_only_in_case_are_not_merged_unseen(load):
+    rows = pl.DataFrame({"race": ["White", "white"], "approved": [1, 0]})
+    with pytest.raises(InputError, match="differ only in case"):
+        group_metrics(load(rows), groups="race", y_pred="approved")
 
 
 def test_class_metrics(load, book):

@@ -23,7 +23,7 @@ from . import report as reports
 from .blocks import Note
 from .errors import InputError
 from .files import keep_inputs
-from .options import Filters, Names, named_controls
+from .options import Filters, Several, named_controls
 from .output import replacing
 from .rerun_section import rerun_section
 from .terminal import json_text, printable
@@ -60,7 +60,7 @@ def audit(
     json: Path | None = None,
     pairs: Path | None = None,
     reference: str | None = None,
-    controls: Names = None,
+    controls: Several = None,
     filters: Filters | None = None,
 ) -> None:
     """Report who is denied more and, given a model, how it decides.

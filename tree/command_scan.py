@@ -22,7 +22,7 @@ from .errors import InputError
 from .funnel import funnel_plot
 from .intervals import critical_value
 from .lenders import lender_names
-from .options import Filters, Names, named_controls
+from .options import Filters, Several, named_controls
 from .peers import DEFINITION, peer_columns
 from .populations import Sieve
 from .records import available_columns, is_synthetic
@@ -78,7 +78,7 @@ def scan(
     *,
     by: str = "group",
     reference: str | None = None,
-    controls: Names = None,
+    controls: Several = None,
     false_discovery_rate: float = 0.05,
     confidence: float = 0.95,
     top: int = 20,
