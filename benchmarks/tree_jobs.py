@@ -24,7 +24,7 @@ def fit_beside(peer: str, job: str, table: tuple, depth: int | None, target: flo
         "scikit-learn": lambda: DecisionTreeClassifier(max_depth=depth, random_state=0).fit(X, y),
         "LightGBM": one_lightgbm_tree,
     }
-    TreeClassifier(max_depth=1).fit(X[:100], y[:100])  # Loads the compiled loops, which are timed in `trees_start`
+    TreeClassifier(max_depth=1).fit(X[:100], y[:100])  # Loads the compiled loops, which are timed in `start`
     return compare(
         job,
         lambda: TreeClassifier(max_depth=depth).fit(X, y),

@@ -7,7 +7,6 @@ __all__ = ['TRAITS', 'MINORITIES', 'label', 'people', 'field_words', 'sentence',
 
 # %% ../nbs/62a_phrases.ipynb #b5f36669
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import polars as pl
@@ -15,6 +14,7 @@ import polars as pl
 from .hmda import ETHNICITIES, NOT_PROVIDED, RACES
 from .scope import Scope
 from .spelling import MISSING_LABEL
+from .table_view import workers
 from .wording import listed
 
 # %% ../nbs/62a_phrases.ipynb #81a058a2
@@ -96,6 +96,6 @@ def each_trait(
             shown=pl.col("named") | (by == scope.by),
         )
 
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        tables = list(pool.map(table, traits or scope.classes) if at_once else map(table, traits or scope.classes))
+    with workers(pl.thread_pool_size() if at_once else 1) as each:
+        tables: list[pl.DataFrame] = each(table, traits or scope.classes)
     return pl.concat(tables, how="vertical_relaxed")

@@ -84,7 +84,8 @@ class StoredTable:
             elif file:
                 frames = self.select(names).collect_batches(chunk_size=size)
             else:
-                frames = (self.select(names).slice(start, size).collect() for start in starts)
+                query = self.select(names)
+                frames = (query.slice(start, size).collect() for start in starts)
             for frame in frames:
                 yield self.checked(frame)
                 advance(file.stored_size * frame.height / max(self.sheet.height, 1) if file else 0)
