@@ -65,6 +65,7 @@ website:
           - 26_metrics.ipynb
           - 27_parity.ipynb
           - 27a_classes.ipynb
+          - 28ba_text_model.ipynb
           - 28c_text.ipynb
           - 28d_text_audit.ipynb
           - section: How it works

@@ -13,6 +13,7 @@ from typing import Any
 DATA = Path(__file__).parent / "data"  # Generated inputs, kept between runs and out of git
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 SLOW_SECONDS = 4  # A call that takes this long is timed once
+LEAST_SECONDS = 1  # Quick jobs are repeated for this long
 
 
 @dataclass(frozen=True)
@@ -64,12 +65,6 @@ def _timed(job: Callable[[], Any]) -> tuple[Any, float]:
     return answer, time.perf_counter() - start
 
 
-def _best(job: Callable[[], Any], repeats: int) -> tuple[Any, float, float]:
-    answer, first = _timed(job)
-    again = [_timed(job)[1] for _ in range(repeats - 1 if first < SLOW_SECONDS else 0)]
-    return answer, min([first, *again]), first
-
-
 def compare(
     job: str,
     ours: Callable[[], Any],
@@ -80,14 +75,22 @@ def compare(
     repeats: int = 5,
     note: str = "",
 ) -> Result:
-    """Best of `repeats` for us and for each peer. A peer whose answer does not `agree` with ours stops the run."""
+    """The best time of each side, in at least `repeats` calls. A peer that does not `agree` with us stops the run."""
     Path("/proc/self/clear_refs").write_text("5")  # Resets this process's peak memory
     before = _megabytes(Path("/proc/self/status").read_text(), "VmRSS")
-    answer, seconds, first = _best(ours, repeats)
+    answer, first = _timed(ours)
     added = _megabytes(Path("/proc/self/status").read_text(), "VmHWM") - before
-    peer_seconds = {}
+    times = {ours: [first]}
     for name, peer in (peers or {}).items():
-        theirs, peer_seconds[name], _ = _best(peer, repeats)
+        theirs, seconds = _timed(peer)
         if not agree(answer, theirs):
             raise AssertionError(f"{job}: {name} gives {theirs}, and we give {answer}")
-    return Result(job, seconds, first, getattr(ours, "megabytes", max(added, 0)), peer_seconds, target, note)
+        times[peer] = [seconds]
+    # The sides take turns, so that a busy spell, or an engine that is still warming up, favours neither.
+    quick, rounds, start = [side for side in times if times[side][0] < SLOW_SECONDS], 1, time.perf_counter()
+    while quick and (rounds < repeats or (repeats > 1 and time.perf_counter() - start < LEAST_SECONDS)):
+        for side in quick:
+            times[side].append(_timed(side)[1])
+        rounds += 1
+    best = {name: min(times[peer]) for name, peer in (peers or {}).items()}
+    return Result(job, min(times[ours]), first, getattr(ours, "megabytes", max(added, 0)), best, target, note)

@@ -400,3 +400,16 @@ def test_rates_import_no_engine_and_no_frame_library_until_used():
     subprocess.run(
         [sys.executable, "-c", f"import sys, tree.denials; assert not {heavy} & set(sys.modules)"], check=True
     )
+
+
+def test_dask_partitions_that_are_many_empty_or_differently_coded(book):
+    need("dask")
+    import dask.dataframe
+
+    table = book.select("grade", "approved", "weight").drop_nulls("grade").sort("grade").to_pandas()
+    frame = dask.dataframe.from_pandas(table, npartitions=20).astype({"grade": "category"})
+    roles = {"groups": "grade", "y_pred": "approved", "weights": "weight"}
+    found, expected = (group_metrics(rows[rows["grade"] != "b"], **roles) for rows in (frame, table))
+    assert_frame_equal(found.by_group.filter(pl.col("rows") > 0), expected.by_group, rel_tol=1e-9)
+    with pytest.raises(InputError, match="over 1,000 distinct"):
+        count_combinations(EngineTable(frame), ["weight"], limit=1000)

@@ -73,7 +73,7 @@ def test_a_damaged_model_is_refused(saved, change):
 
 
 def test_a_later_format_is_named(saved, monkeypatch):
-    monkeypatch.setattr("tree.text.VERSION", 0)
+    monkeypatch.setattr("tree.text_model.VERSION", 0)
     with pytest.raises(InputError, match="format version 1"):
         TextClassifier.load(saved)
 

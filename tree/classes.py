@@ -7,6 +7,7 @@ __all__ = ['MOST_CELLS', 'CLASS_MEASURES', 'ClassMetrics', 'class_metrics']
 
 # %% ../nbs/27a_classes.ipynb #4d8bac14
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -100,26 +101,27 @@ class ClassMetrics(Summarised):
         self.overall = as_table(totals | with_intervals({"accuracy": right}, confidence))
         self.accuracy = float(right.value)
         self.by_group: pl.DataFrame | None = None
-        self.gaps: pl.DataFrame | None = None
         self.reference: Any = None
         if groups.names:
-            place, columns = groups.reference(reference, sizes), self._columns(cells)
-            measure, which, who = np.indices((len(CLASS_MEASURES), *cells.shape[2:])).reshape(3, -1)
+            self._cells, self._place, columns = cells, groups.reference(reference, sizes), self._columns(cells)
+            which, who = np.indices(cells.shape[2:]).reshape(2, -1)
             keys = {name: part[who] for name, part in groups.columns(taken=[*columns, "class", "missing"]).items()}
-            first = len(classes) * len(groups)
-            left_out = {"missing": as_counts(missing, self.weighting)[who[:first]]}  # Of the group, in any class
-            self.by_group = as_table(
-                {"class": labels[which[:first]]}
-                | {name: key[:first] for name, key in keys.items()}
-                | columns
-                | left_out
-            )
-            keys = {"metric": pl.Series(CLASS_MEASURES)[measure], "class": labels[which], "group": keys["group"]}
-            values = {"value": [columns[name] for name in CLASS_MEASURES]}
-            self.gaps = as_table(keys | values | compare(_class_rates(cells), place, confidence))
-            self.reference = groups.labels[place]
+            left_out = {"missing": as_counts(missing, self.weighting)[who]}  # Of the group, in any class
+            self.by_group = as_table({"class": labels[which]} | keys | columns | left_out)
+            self.reference = groups.labels[self._place]
         elif reference is not None:
             raise InputError("a reference needs groups")
+
+    @cached_property
+    def gaps(self) -> pl.DataFrame | None:
+        """For each measure, class and group, the difference from the reference and the ratio. None without groups."""
+        if self.by_group is None:
+            return None
+        measure, row = np.indices((len(CLASS_MEASURES), len(self.by_group))).reshape(2, -1)
+        keys = {"metric": pl.Series(CLASS_MEASURES)[measure], **self.by_group["class", "group"][row].to_dict()}
+        rates = _class_rates(self._cells)
+        values = {"value": [estimate.value for estimate in rates.values()]}
+        return as_table(keys | values | compare(rates, self._place, self.confidence))
 
     def _columns(self, cells: Floats) -> dict[str, Any]:
         tn, fp, fn, tp = as_counts(cells[:, 0], self.weighting)

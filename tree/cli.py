@@ -6,6 +6,8 @@
 __all__ = ['COMMANDS', 'main']
 
 # %% ../nbs/99_cli.ipynb #c023c873
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -37,7 +39,9 @@ COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command line."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        atexit.register(gc.freeze)  # Python's last sweep of the libraries' objects is a sixth of a small job's time
     if isinstance(sys.stdout, TextIOWrapper):  # A name that the terminal cannot spell must not cost the result
         sys.stdout.reconfigure(errors="backslashreplace")
     app = App(name="fairtree", help="Fair-lending audits of HMDA records and decision trees.")

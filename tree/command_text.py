@@ -128,15 +128,17 @@ def text(
     held_out = read(test or file, group)
     group = group or ("gender" if "gender" in held_out.columns else None)
 
-    from tree.text import TextClassifier  # Slow to import, so not before the options and the file are known to be sound
-    from tree.text_audit import audit_text
+    from tree.text_audit import (
+        audit_text,  # Slow to import, so not before the options and the file are seen to be sound
+    )
+    from tree.text_model import TextModel
 
     if model:
-        models = [TextClassifier.load(model)]
+        models = [TextModel.load(model)]
     else:
         train, held_out = (read(file), held_out) if test else _divide(held_out, target, test_size, seed, notes)
         models = [
-            TextClassifier(scrub=scrubbing).fit(train[text], train[target]) for scrubbing in (False, True)[: 1 + scrub]
+            TextModel(scrub=scrubbing).fit(train[text], train[target]) for scrubbing in (False, True)[: 1 + scrub]
         ]
         notes.append(f"Trained on {len(train):,} texts and tested on {len(held_out):,}.")
         if repeats := held_out[text].cast(pl.String).is_in(train[text].cast(pl.String).implode()).sum():

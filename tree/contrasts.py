@@ -59,12 +59,12 @@ def selection_p_values(selection: Estimate, reference: int) -> Floats:
     return p_values
 
 
-def _rate_gaps(samples: Floats, reference: int, confidence: float) -> list[Floats]:
+def _rate_gaps(samples: Floats, reference: int, confidence: float, differences: bool) -> list[Floats]:
     against = samples[..., reference, None]
     counts, value = (*samples, *against), divide(*samples)
     return [
         value - value[..., reference, None],
-        *difference_interval(*counts, confidence=confidence),
+        *(difference_interval(*counts, confidence=confidence) if differences else [value * np.nan] * 2),
         rate_ratio(samples, against),
         *ratio_interval(*counts, confidence=confidence),
         fisher_test(*counts),
@@ -82,12 +82,14 @@ def compare(
     estimates: Mapping[str, Estimate],
     reference: int,  # The reference group's position
     confidence: float,
+    *,
+    differences: bool = True,  # False saves the search for the ends of a difference in rates, and leaves them NaN
 ) -> dict[str, Floats]:  # For each of GAP_COLUMNS, an array by measure and group
     """Each group against the reference, on every measure."""
     rates = {name: estimate.sample for name, estimate in estimates.items() if estimate.sample is not None}
     by_rate = {}
     if rates:  # All in one search, which is quicker than one each
-        together = _rate_gaps(np.stack(list(rates.values()), axis=1), reference, confidence)
+        together = _rate_gaps(np.stack(list(rates.values()), axis=1), reference, confidence, differences)
         by_rate = dict(zip(rates, np.stack(together, axis=1), strict=True))
     found = [
         by_rate[name] if name in rates else _other_gaps(one, reference, confidence) for name, one in estimates.items()

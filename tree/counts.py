@@ -46,6 +46,8 @@ def column_in(data: Any, column: Any) -> Any:
 def _group_columns(data: Any, groups: Any, rows: int) -> dict[str, Any]:
     if groups is None:
         return {}
+    if isinstance(groups, str):
+        return {"groups": column_in(data, groups)}
     listed = isinstance(groups, list | tuple) and len(groups) > 0
     if listed and data is not None and isinstance(groups[0], str):
         if len(groups) != rows or all(name in columns_of(data) for name in groups):
@@ -61,7 +63,7 @@ def _group_columns(data: Any, groups: Any, rows: int) -> dict[str, Any]:
         )
     elif is_into_dataframe(groups) or isinstance(groups, Mapping) or getattr(groups, "ndim", 1) == 2:
         return columns_of(groups)
-    return {"groups": column_in(data, groups)}
+    return {"groups": groups}
 
 
 def _numbers(column: pl.Series) -> pl.Series:
@@ -163,7 +165,10 @@ def _count_codes(columns: list[pl.Series]) -> pl.DataFrame | None:
         codes = column.to_physical().cast(pl.UInt32).fill_null(size - 1) if column.has_nulls() else column.to_physical()
         cells *= size
         cells += codes.to_numpy().astype(cells.dtype, copy=False)
-    rows = np.bincount(cells)
+    rows = np.zeros(math.prod(shape), np.int64)
+    step = max(2**16, 8 * len(rows))  # `bincount` widens its input, and a piece of that stays in the cache
+    for start in range(0, len(cells), step):
+        rows += np.bincount(cells[start : start + step], minlength=len(rows))
     found = np.flatnonzero(rows)
     labels = [own.gather(codes) for own, codes in zip(levels, np.unravel_index(found, shape), strict=True)]
     return pl.DataFrame([*labels, pl.Series("rows", rows[found])])

@@ -57,9 +57,9 @@ def columns_of(
     if isinstance(table, pl.LazyFrame):
         table = table.select(columns_of(table.clear().collect(), columns).keys()).collect()
     if is_pandas_dataframe(table):
-        wanted = [(place, name) for place, name in enumerate(table.columns) if columns is None or str(name) in columns]
-        found = [(name, None) for name in table.columns if columns is not None and str(name) not in columns]
-        found += [(name, table.iloc[:, place]) for place, name in wanted]
+        found = [
+            (name, table[name] if columns is None or str(name) in columns else None) for name in table.columns.tolist()
+        ]
     elif type(table).__module__.startswith("pyarrow") and hasattr(table, "column_names"):
         found = list(zip(table.column_names, table.columns, strict=True))
     elif is_into_dataframe(table):

@@ -101,6 +101,8 @@ def positive_labels(
 
 def sides(column: pl.Series, positive: Any) -> NDArray[np.int8]:
     """NEGATIVE, POSITIVE or, where the label is missing, UNKNOWN."""
+    if len(column) <= 100:  # As in a table of counts, where Polars would take longer to start than this takes
+        return np.array([UNKNOWN if label is None else label == positive for label in column.to_list()], np.int8)
     present = [label for label in distinct(column) if label is not None and label == positive]
     hits = column.eq_missing(present[0]).to_numpy() if present else np.zeros(len(column), bool)
     return np.where(column.is_null().to_numpy(), np.int8(UNKNOWN), hits) if column.has_nulls() else hits.astype(np.int8)
@@ -108,7 +110,7 @@ def sides(column: pl.Series, positive: Any) -> NDArray[np.int8]:
 # %% ../nbs/22_labels.ipynb #f2798da9
 def are_probabilities(scores: pl.Series) -> bool:
     """Whether every score lies between 0 and 1."""
-    return bool(scores.is_between(0, 1).all())
+    return all(end is None or 0 <= end <= 1 for end in (scores.min(), scores.max()))  # type: ignore[operator]
 
 
 def apply_cutoff(scores: pl.Series, cutoff: float | None) -> tuple[pl.Series, float]:

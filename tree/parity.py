@@ -105,7 +105,7 @@ class Parity(Summarised):
 
 def _table(confusion: Confusion, measure: str, estimate: Estimate, base: int, confidence: float) -> dict[str, Any]:
     totals, (low, high) = confusion.totals(), estimate.interval(confidence)
-    gaps = {name: gap[0] for name, gap in compare({measure: estimate}, base, confidence).items()}
+    gaps = {name: gap[0] for name, gap in compare({measure: estimate}, base, confidence, differences=False).items()}
     table = {"value": estimate.value, "ratio": gaps["ratio"], "n": totals["n"], "missing": totals["missing"]}
     table |= {"low": low, "high": high} | {name: gaps[name] for name in ("ratio_low", "ratio_high", "p_value")}
     if measure == "selected":  # A count is a rate times the group's size

@@ -39,15 +39,17 @@ class Piece(NamedTuple):
         self.spares.append(self.buffer)
 
 
-def decoded(data: bytes | bytearray) -> str:
-    """Text from UTF-8 or Windows-1252."""
-    if data.isascii():
-        return data.decode("ascii")
-    # Statistical detectors misread short UTF-8 names, and could spell one name two ways in two pieces of a file.
-    from bs4.dammit import UnicodeDammit
+def _accented(line: bytes | bytearray) -> str:
+    from bs4.dammit import UnicodeDammit  # Statistical detectors misread short UTF-8 names
 
-    text = UnicodeDammit(b" " + data, ["utf-8", "cp1252", "latin-1"]).unicode_markup
+    text = UnicodeDammit(b" " + line, ["utf-8", "cp1252", "latin-1"]).unicode_markup
     return str(text)[1:]  # The space keeps a cell's first bytes from passing for a byte-order mark
+
+
+def decoded(data: bytes | bytearray) -> str:
+    """Text from UTF-8 or Windows-1252. Each line is read alone, since one file may have been joined from two."""
+    lines = [data] if data.isascii() else data.splitlines(keepends=True)
+    return "".join(line.decode("ascii") if line.isascii() else _accented(line) for line in lines)
 
 
 def line_too_long(file: File) -> InputError:

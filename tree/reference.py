@@ -61,8 +61,9 @@ def refuse_respellings(labels: Iterable[Any], kind: str) -> None:
     """Stop at labels such as "White" and "white ", which would be counted apart though one was surely meant."""
     seen: dict[str, str] = {}
     for label in labels:
-        if isinstance(label, str) and (other := seen.setdefault(label.strip().lower(), label)) != label:
-            raise InputError(f"the {kind} {other!r} and {label!r} differ only in case or spacing: spell them one way")
+        if isinstance(label, str) and (other := seen.setdefault(label.strip().rstrip(".").lower(), label)) != label:
+            difference = "by a full stop" if other.count(".") != label.count(".") else "in case or spacing"
+            raise InputError(f"the {kind} {other!r} and {label!r} differ only {difference}: spell them one way")
 
 
 def choose_reference(

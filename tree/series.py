@@ -6,6 +6,7 @@
 __all__ = ['as_series', 'as_coded', 'described', 'declared']
 
 # %% ../nbs/000ja_series.ipynb #a859036b
+import math
 from collections.abc import Iterable, Mapping
 from collections.abc import Set as AbstractSet
 from concurrent.futures import ThreadPoolExecutor
@@ -150,6 +151,10 @@ def _categories(column: Any, name: str) -> pl.Series:
     return levels.cast(pl.Enum(levels)) if levels.dtype == pl.String else levels
 
 
+def _is_no_column(value: Any) -> bool:
+    return isinstance(value, str | bytes | Mapping | AbstractSet) or is_into_dataframe(value)
+
+
 def as_series(column: Any, name: str = "") -> pl.Series:
     """Any column of values as a Polars series, with NaN as null."""
     own_name = getattr(column, "name", None)
@@ -157,11 +162,7 @@ def as_series(column: Any, name: str = "") -> pl.Series:
     called = name or "the input"
     if isinstance(column, pl.Series):
         series = _from_objects(column.to_list(), called) if column.dtype == pl.Object else column
-    elif (
-        is_into_dataframe(column)
-        or isinstance(column, str | bytes | Mapping | AbstractSet)
-        or getattr(column, "ndim", 1) != 1
-    ):
+    elif column.ndim != 1 if hasattr(column, "ndim") else _is_no_column(column):
         raise InputError(f"{called} must be one column of values, not {described(column)}")
     elif hasattr(column, "isna") and hasattr(column, "dtype"):  # A pandas series, index or array
         series = _from_pandas(column, called)
@@ -173,7 +174,8 @@ def as_series(column: Any, name: str = "") -> pl.Series:
         series = _from_objects(list(column), called)
     else:
         raise InputError(f"{called} must be one column of values, not {described(column)}")
-    return (series.fill_nan(None) if series.dtype.is_float() and series.is_nan().any() else series).alias(name)
+    may_hold_nan = series.dtype.is_float() and math.isnan(series.sum())  # Quicker than asking of each value
+    return (series.fill_nan(None) if may_hold_nan else series).alias(name)
 
 
 def _alphabet(levels: pl.Series) -> pl.Enum:
@@ -185,11 +187,10 @@ def _coded_arrow(text: Any) -> pl.Series:
     pieces = [text[start : start + step] for start in range(0, len(text), step)]
     with ThreadPoolExecutor() as threads:
         coded = list(threads.map(lambda piece: piece.dictionary_encode().combine_chunks(), pieces))
-    levels = [pl.Series(piece.dictionary) for piece in coded]
-    enum = _alphabet(pl.concat(levels))
-    return pl.concat(
-        [own.cast(enum).gather(pl.Series(piece.indices)) for own, piece in zip(levels, coded, strict=True)]
-    )
+        levels = [pl.Series(piece.dictionary) for piece in coded]
+        enum = _alphabet(pl.concat(levels))
+        indices = [pl.Series(piece.indices) for piece in coded]
+        return pl.concat(threads.map(pl.Series.gather, [own.cast(enum) for own in levels], indices))
 
 
 def as_coded(column: Any, name: str) -> pl.Series:
