@@ -26,7 +26,7 @@ from tree.protected import (
     trait_of_column,
     values_of,
 )
-from .table_view import distinct_labels, sort_keys
+from .table_view import as_sortable, distinct_labels
 
 # %% ../nbs/16a_changing.ipynb #f4bd78f5
 _UNREPORTED = {"race": NO_RACE, "ethnicity": NO_ETHNICITY, "sex": NO_SEX}
@@ -133,7 +133,7 @@ def restatements(own: pl.Series, others: Iterable[pl.Series]) -> list[str]:
         return rows, rows[firsts][which]
 
     def follows(column: pl.Series, rows: Any, firsts: Any) -> bool:
-        keys = sort_keys(column)
+        keys = as_sortable(column)
         return np.array_equal(keys[rows], keys[firsts], equal_nan=True)
 
     start = pairs(500)  # Enough to rule out nearly every column

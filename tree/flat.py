@@ -10,7 +10,8 @@ __all__ = ['LEAF', 'NO_ROUTE', 'UNSEEN', 'Numbers', 'FlatTree', 'flatten', 'chec
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import isnan
+from itertools import compress, count
+from math import nan
 from numbers import Real
 from typing import Any
 
@@ -18,8 +19,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import InputError
+from .listing import Listing, listing_of, tree_of
 from .loan_terms import loan_key
-from .predictors import Node, assemble, right_children
+from .predictors import Node
 from .splits import Legend, no_route
 
 # %% ../nbs/02a_flat.ipynb #07a18542
@@ -74,63 +76,67 @@ class FlatTree:
         return np.array(labels)[np.where(self.feature == LEAF, self.threshold, 0).astype(np.intp)]
 
 # %% ../nbs/02a_flat.ipynb #0b9bedbd
-def flatten(root: Node) -> FlatTree:
+def flatten(tree: Node | Listing) -> FlatTree:
     """The flat form of a tree."""
-    nodes = root.nodes()
-    leaves, threshold = [node.is_leaf for node in nodes], checked_thresholds(nodes)
-    fields: dict[str, int] = {}
-    feature = [LEAF if leaf else fields.setdefault(n.field, len(fields)) for n, leaf in zip(nodes, leaves, strict=True)]
+    listing = tree if isinstance(tree, Listing) else listing_of(tree)
+    threshold, right = checked_thresholds(listing), np.array(listing.rights, np.int32)
+    asked = list(compress(listing.fields, (right != LEAF).tolist()))
+    fields = {field: number for number, field in enumerate(dict.fromkeys(asked))}
+    feature, sizes = np.full(len(right), LEAF, np.int32), np.zeros(len(right) + 1, np.int64)
+    feature[right != LEAF] = [fields[field] for field in asked]
     codes: dict[str, dict[Any, int]] = {}
-    sets: list[Sequence[int]] = [()] * len(nodes)
-    for number, node in enumerate(nodes):
-        if node.categories:
-            known = codes.setdefault(node.field, {})
-            sets[number] = sorted({known.setdefault(label, len(known)) for label in node.categories})
+    members: list[int] = []
+    for node in compress(count(), listing.categories):
+        known = codes.setdefault(listing.fields[node], {})
+        own = {known.setdefault(label, len(known)) for label in listing.categories[node] or ()}
+        members += sorted(own)
+        sizes[node + 1] = len(own)
+    counts = np.array(listing.counts, np.float64).T  # None becomes NaN
     return FlatTree(
         fields=tuple(fields),
         labels={field: tuple(known) for field, known in codes.items()},
-        feature=np.array(feature, np.int32),
-        threshold=np.array(threshold, np.float64),
-        right=np.array(right_children([node.field for node in nodes], leaves), np.int32),
-        missing_left=np.array([NO_ROUTE if n.missing_left is None else n.missing_left for n in nodes], np.int8),
-        set_bounds=np.cumsum([0, *map(len, sets)]),
-        set_members=np.array([code for members in sets for code in members], np.int32),
-        counts=np.array([n.counts for n in nodes], np.float64) if all(n.counts for n in nodes) else None,
-        legend=root.legend,
+        feature=feature,
+        threshold=threshold,
+        right=right,
+        missing_left=np.array([NO_ROUTE if route is None else route for route in listing.routes], np.int8),
+        set_bounds=sizes.cumsum(),
+        set_members=np.array(members, np.int32),
+        counts=None if not counts.size or np.isnan(counts).any() else np.ascontiguousarray(counts),
+        legend=listing.legend,
     )
 
 
-def checked_thresholds(nodes: Sequence[Node]) -> list[float]:
+def checked_thresholds(listing: Listing) -> NDArray[np.float64]:
     """Each node's threshold or answer, once the nodes are known to make sense together."""
-    by_category = {node.field for node in nodes if node.categories}
-    for node in nodes if by_category else ():
-        if node.field in by_category and node.categories is None and not node.is_leaf:
-            raise InputError(f"the tree reads {node.field} both as a number and as a category")
-    return [_checked_threshold(node) for node in nodes]
-
-
-def _checked_threshold(node: Node) -> float:
-    if node.is_leaf:
-        return node.answer()
-    if node.categories is not None:
-        return np.nan
-    if not isinstance(node.threshold, (float, Real, np.bool_)) or isnan(node.threshold):
-        raise InputError(f"the threshold for {node.field} is {node.threshold!r}, which is not a number")
-    return float(node.threshold)
+    fields, given, categories, _, _, rights, legend, _ = listing
+    odd = {kind for kind in set(map(type, given)) if not issubclass(kind, (float, Real, np.bool_))}
+    numbers = [nan if type(cut) in odd else cut for cut in given] if odd else given
+    cuts, is_leaf = np.array(numbers, np.float64), np.array(rights) == LEAF
+    unusable = np.isnan(cuts) | is_leaf & (cuts != np.floor(cuts).clip(0, len(legend.classes) - 1))
+    if categories.count(None) < len(categories):
+        by_category, by_number = set(compress(fields, categories)), np.array([held is None for held in categories])
+        if both := by_category.intersection(compress(fields, by_number & ~is_leaf)):
+            raise InputError(f"the tree reads {min(both)} both as a number and as a category")
+        cuts[~by_number & ~is_leaf], unusable = nan, unusable & (by_number | is_leaf)
+    for node in np.flatnonzero(unusable).tolist():
+        if not is_leaf[node]:
+            raise InputError(f"the threshold for {fields[node]} is {given[node]!r}, which is not a number")
+        cuts[node] = Node("class", given[node], legend=legend).answer()
+    return cuts
 
 
 def unflatten(flat: FlatTree) -> Node:
     """The tree that a flat form describes."""
-    is_leaf, size = flat.feature == LEAF, len(flat.feature)
+    is_leaf = flat.feature == LEAF
     fields = np.array([*flat.fields, "class"], object)[flat.feature].tolist()
     thresholds = np.where(is_leaf, np.where(is_leaf, flat.threshold, 0).astype(int).astype(object), flat.threshold)
-    categories: list[tuple[Any, ...] | None] = [None] * size
+    categories: list[tuple[Any, ...] | None] = [None] * len(fields)
     for node in np.flatnonzero(np.isnan(flat.threshold)).tolist():
         thresholds[node], categories[node] = None, tuple(flat.labels[fields[node]][at] for at in flat.members(node))
     routes = np.array([False, True, None])[np.where(is_leaf, NO_ROUTE, flat.missing_left)].tolist()
-    counts = [None] * size if flat.counts is None else list(zip(*flat.counts.T.tolist(), strict=True))
-    children = np.where(is_leaf, LEAF, np.stack([np.arange(1, size + 1), flat.right])).tolist()
-    return assemble([fields, thresholds.tolist(), categories, routes, counts, *children], flat.legend)[0]
+    counts = [] if flat.counts is None else flat.counts.T.tolist()
+    rights = np.where(is_leaf, LEAF, flat.right).tolist()
+    return tree_of(Listing(fields, thresholds.tolist(), categories, routes, counts, rights, flat.legend))
 
 # %% ../nbs/02a_flat.ipynb #fe9ed715
 def add_up(flat: FlatTree, values: NDArray[Any]) -> NDArray[Any]:
@@ -169,10 +175,10 @@ def _arrivals(flat: FlatTree, columns: Numbers, size: int) -> Iterator[_Arrival]
             node, rows, here = waiting.pop()
             if flat.feature[node] == LEAF:
                 yield node, rows, here
-            elif count := np.count_nonzero(here):
-                if count * 32 < len(here):
+            elif arrived := np.count_nonzero(here):
+                if arrived * 32 < len(here):
                     kept = np.flatnonzero(here)
-                    rows, here = kept + start if isinstance(rows, slice) else rows[kept], np.ones(count, bool)
+                    rows, here = kept + start if isinstance(rows, slice) else rows[kept], np.ones(arrived, bool)
                 left = _goes_left(flat, node, columns[flat.feature[node]][rows], here)
                 waiting += [(int(flat.right[node]), rows, here ^ left), (node + 1, rows, left)]
 

@@ -32,7 +32,7 @@ def gap_by_split(
     left = np.divide(
         size[:, splits + 1], size[:, splits], out=np.full((2, len(splits)), np.nan), where=size[:, splits] > 0
     )
-    nodes = tree.nodes()
+    nodes = [node for node, _ in tree.walk()]
     table = {
         "node": splits,
         "field": pl.Series([nodes[split].field for split in splits], dtype=pl.String),

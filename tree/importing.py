@@ -18,7 +18,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from .errors import InputError
 from .inputs import apparent_units
-from .predictors import Node, assemble
+from .listing import Listing, tree_of
+from .predictors import Node
 from .protected import Protected, checked_traits, labels_to_record
 from .splits import MONEY_FIELDS, Legend, Units, arrange_classes
 
@@ -31,6 +32,7 @@ def widest_thresholds(thresholds: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.asarray(np.where(halfway.astype(np.float32) == below, halfway, np.nextafter(halfway, -np.inf)))
 
 # %% ../nbs/18_importing.ipynb #6d63a3e8
+_LARGEST, _ROUTES = float(np.finfo(np.float32).max), np.array([False, True, None])
 _Input = tuple[str, list[Any] | None]  # A field, and for a dummy the label that makes it 1 (none, if that is "missing")
 
 
@@ -92,10 +94,13 @@ def from_sklearn(
         raise InputError(f"from_sklearn takes a single DecisionTreeClassifier, not a {type(final).__name__}")
     if not hasattr(final, "tree_") or final.n_outputs_ != 1:
         raise InputError("the model must have been fitted, and to one target")
-    numbered = [f"x{index}" for index in range(model.n_features_in_)]
-    names = getattr(model, "feature_names_in_", numbered) if feature_names is None else feature_names
-    if not len(names) == len(set(names)) == len(numbered):
-        raise InputError(f"the model needs {len(numbered)} different feature names, and was given {len(set(names))}")
+    size, names = (
+        model.n_features_in_,
+        getattr(model, "feature_names_in_", None) if feature_names is None else feature_names,
+    )
+    names = [f"x{index}" for index in range(size)] if names is None else names
+    if not len(names) == len(set(names)) == size:
+        raise InputError(f"the model needs {size} different feature names, and was given {len(set(names))}")
     inputs: list[_Input] = [(str(name), None) for name in names]
     for step in steps:
         inputs = _encoded(step, inputs)
@@ -116,25 +121,40 @@ def _legend(model: Any, inputs: list[_Input], favourable: Any, units: Units | No
     return Legend(classes, favourable, units, weighted=weighted, float32=True, labels=seen, protected=traits)
 
 
+def _walk_order(lefts: list[int], rights: list[int]) -> list[int]:
+    order, waiting = [], [0]
+    while waiting:
+        order.append(node := waiting.pop())
+        while (left := lefts[node]) >= 0:
+            waiting.append(rights[node])
+            order.append(node := left)
+    return order
+
+
 def _convert(model: Any, inputs: list[_Input], legend: Legend) -> Node:
-    source, labels, classes = model.tree_, model.classes_.tolist(), legend.classes
-    places, counts = np.array([classes.index(label) for label in labels]), np.zeros((len(classes), source.node_count))
-    shares, feature, lefts, rights = source.value[:, 0], source.feature, source.children_left, source.children_right
-    counts[places] = shares.T * source.weighted_n_node_samples
-    is_leaf, cuts = lefts < 0, widest_thresholds(source.threshold)
-    feature = np.where(is_leaf, -1, feature)
-    fields = np.array([*(field for field, _ in inputs), "class"], object)[feature].tolist()
-    thresholds = np.where(is_leaf, places[shares.argmax(axis=1)].astype(object), cuts).tolist()
-    routes = np.where(is_leaf, np.array(None), source.missing_go_to_left > 0).tolist()
-    categories: list[tuple[Any, ...] | None] = [None] * len(fields)
+    source, places = model.tree_, np.array([legend.classes.index(label) for label in model.classes_.tolist()])
+    feature, lefts, rights = np.maximum(source.feature, -1), source.children_left, source.children_right
     is_dummy = np.array([*(labelled is not None for _, labelled in inputs), False])[feature]
-    turned = is_dummy | (cuts >= np.finfo(np.float32).max)
     # A dummy's 1 goes right there, and so does "missing" at a threshold of infinity. Here they go left.
-    for at in np.flatnonzero(turned).tolist():
-        if is_dummy[at] and abs(cuts[at] - 0.5) > 1e-6:
+    turned = is_dummy | (source.threshold >= _LARGEST)
+    lefts, rights = np.where(turned, rights, lefts), np.where(turned, lefts, rights)
+    order = np.fromiter(_walk_order(lefts.tolist(), rights.tolist()), np.intp, len(lefts))
+    numbers = np.full(len(order) + 1, -1)  # The last is for "no child"
+    numbers[order] = np.arange(len(order))
+    feature, shares, cuts = (
+        feature[order],
+        source.value[:, 0].take(order, 0),
+        widest_thresholds(source.threshold[order]),
+    )
+    fields = np.array([*(field for field, _ in inputs), "class"], object)[feature].tolist()
+    thresholds = np.where(feature < 0, places.astype(object)[shares.argmax(axis=1)], cuts).tolist()
+    routes = _ROUTES[np.where(feature < 0, 2, source.missing_go_to_left[order])].tolist()
+    categories: list[tuple[Any, ...] | None] = [None] * len(order)
+    for at in turned[order].nonzero()[0].tolist():
+        if (labelled := inputs[feature[at]][1]) is not None and abs(cuts[at] - 0.5) > 1e-6:
             raise InputError(f"a dummy of {fields[at]} is compared with {cuts[at]:g}, so it holds more than 0 and 1")
-        labelled = tuple(inputs[feature[at]][1] or ())
-        thresholds[at], categories[at], routes[at] = None, labelled, not labelled
-    sizes = list(zip(*(counts if legend.weighted else counts.round()).tolist(), strict=True))
-    children = np.where(turned, rights, lefts).tolist(), np.where(turned, lefts, rights).tolist()
-    return assemble([fields, thresholds, categories, routes, sizes, *children], legend)[0]
+        thresholds[at], categories[at], routes[at] = None, tuple(labelled or ()), not labelled
+    counts = np.zeros((len(legend.classes), len(order)))
+    counts[places] = shares.T * source.weighted_n_node_samples[order]
+    sizes = (counts if legend.weighted else np.rint(counts)).tolist()
+    return tree_of(Listing(fields, thresholds, categories, routes, sizes, numbers[rights[order]].tolist(), legend))

@@ -20,6 +20,7 @@ from numpy.typing import ArrayLike, NDArray
 from .errors import InputError, unknown
 from .flat import FlatTree, flatten
 from .hmda import LOAN_PURPOSES
+from .listing import listing_of
 from .loan_terms import APPLICANT_COLUMNS, CANONICAL_MARKS, TEXT_FIELDS, label_fields, require_loan_spelling
 from .loans import LOAN_FIELDS
 from .predictors import Node
@@ -37,9 +38,9 @@ def as_flat(tree: Tree) -> FlatTree:
     flat: FlatTree | None
     edits, flat = vars(tree).get("_flat", (None, None))
     if flat is None or edits != Node.edits:
-        if not tree.is_plain():
+        if not (listing := listing_of(tree)).plain:
             raise InputError("this tree overrides predict, so it cannot be read as columns: ask it one loan at a time")
-        flat = flatten(tree)
+        flat = flatten(listing)
         vars(tree)["_flat"] = Node.edits, flat
     return flat
 

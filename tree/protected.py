@@ -117,11 +117,13 @@ def as_traits(protected: Protected) -> dict[str, str | None]:
 def labels_to_record(labels: Mapping[str, Collection[Any]]) -> dict[str, tuple[str, ...]]:
     """A new tree's `Legend.labels`: those of each column that holds a few words, or whose dummies betray a trait."""
     families: dict[str, list[str]] = {}
-    for column, _, label in (
-        name.rpartition("_") for name in labels if not trait_of(name) and not _A_SHARE.search(name)
-    ):
-        families.setdefault(column, []).append(label)
-    hidden = {column: held for column, held in families.items() if column and held[1:] and trait_of_labels(held)}
+    for name in labels:
+        families.setdefault(name.rpartition("_")[0], []).append(name)
+    hidden: dict[str, Collection[Any]] = {}
+    for column, names in families.items():
+        if column and names[1:]:
+            held = [name.rpartition("_")[2] for name in names if not trait_of(name) and not _A_SHARE.search(name)]
+            hidden |= {column: held} if held[1:] and trait_of_labels(held) else {}
     labels = {**hidden, **labels}
     few = {name: tuple(held) for name, held in labels.items() if 0 < len(held) <= MOST_VALUES}
     return {name: held for name, held in few.items() if all(isinstance(label, str) for label in held)}

@@ -14,7 +14,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from .scores import ScoreCounts, area_under_curve
-from .table_view import sort_keys
+from .table_view import as_sortable
 
 # %% ../nbs/54a_stand_ins.ipynb #a48a9d5b
 Ints = NDArray[np.intp]
@@ -22,7 +22,7 @@ _RANGES, _PRIOR = 20, 10
 
 
 def _bins(column: pl.Series) -> Ints:
-    values = sort_keys(column)
+    values = as_sortable(column)
     if not column.dtype.is_numeric():
         return values.astype(np.intp)
     known = np.sort(values)[: np.count_nonzero(~np.isnan(values))]
@@ -57,7 +57,7 @@ def fold_ends(rows: int, folds: int) -> Ints:
 
 def made_alike(own: pl.Series, reference: pl.Series, random: np.random.Generator, *, folds: int = 1) -> pl.Series:
     """The values nearest to `own` that are distributed like `reference`, within each fold of the two."""
-    keys = sort_keys(own.clone().append(reference))
+    keys = as_sortable(own.clone().append(reference))
     ours, theirs = pairwise(fold_ends(len(own), folds)), pairwise(fold_ends(len(reference), folds))
     donors = [
         start + _donors(keys[first:last], keys[len(own) + start : len(own) + stop], random)

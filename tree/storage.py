@@ -9,29 +9,30 @@ __all__ = ['FORMAT', 'VERSION', 'save_tree', 'load_tree']
 import csv
 import json
 import math
-from itertools import chain
+from itertools import chain, compress
 from pathlib import Path
 from types import NoneType
 from typing import Any
 
 from .build import TREE_COLUMNS, build_tree, usual_spelling
 from .errors import InputError
-from .flat import FlatTree, checked_thresholds, flatten
+from .flat import checked_thresholds
+from .listing import Listing, listing_of, tree_of
 from .output import StrPath, replacing
-from .predictors import Node, as_node, assemble, decides_plainly, right_children
+from .predictors import Node, as_node, right_children
 from .sheets import read_records
 from .splits import FOUR_COLUMN, Legend
 
 # %% ../nbs/03a_storage.ipynb #0029d99a
 FORMAT, VERSION = "fairtree", 1
-_NODE_KEYS: dict[str, set[type]] = {
+_COLUMN_TYPES: dict[str, set[type]] = {
     "field": {str},
-    "threshold": {int, float, bool},
-    "categories": {list},
-    "missing_left": {bool},
+    "threshold": {int, float, bool, NoneType},
+    "categories": {list, NoneType},
+    "missing_left": {bool, NoneType},
     "counts": {list},
 }
-_INFINITIES = (math.inf, -math.inf)
+_INFINITIES = {math.inf: "inf", -math.inf: "-inf"}  # JSON has no such numbers
 
 
 def _fits_four_columns(node: Node) -> bool:
@@ -40,13 +41,12 @@ def _fits_four_columns(node: Node) -> bool:
     return node.legend == FOUR_COLUMN and extras == (None, None, None) and survives and math.isfinite(node.threshold)
 
 
-def _write_csv(nodes: list[Node], flat: FlatTree, path: Path) -> None:
+def _write_csv(listing: Listing, path: Path) -> None:
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(TREE_COLUMNS)
-        for row, node in enumerate(nodes):
-            threshold = int(node.threshold) if node.is_leaf else _plain_value(node.threshold)
-            writer.writerow([node.field, threshold, -1 if node.is_leaf else row + 1, flat.right[row]])
+        for row, (field, cut, right) in enumerate(zip(listing.fields, listing.thresholds, listing.rights, strict=True)):
+            writer.writerow([field, int(cut), -1, -1] if right < 0 else [field, _plain_value(cut), row + 1, right])
 
 
 def _plain_value(value: Any) -> Any:
@@ -56,84 +56,80 @@ def _plain_value(value: Any) -> Any:
     return value
 
 
-def _write_json(nodes: list[Node], path: Path) -> None:
-    def text(value: object) -> str:
-        return json.dumps(value, default=_plain_value, allow_nan=False, check_circular=False)
+_as_json = json.JSONEncoder(default=_plain_value, allow_nan=False, check_circular=False).encode
 
-    def entry(node: Node) -> dict[str, Any]:
-        values: dict[str, Any] = {"field": node.field}
-        if (threshold := node.threshold) is not None:
-            values["threshold"] = str(threshold) if threshold in _INFINITIES else threshold  # JSON has no such number
-        if node.categories is not None:
-            values["categories"] = node.categories
-        if node.missing_left is not None:
-            values["missing_left"] = node.missing_left
-        if node.counts is not None:
-            values["counts"] = node.counts
-        return values
 
-    opening = f'"format": "{FORMAT}", "version": {VERSION},\n"legend": {text(vars(nodes[0].legend))}'
-    lines = text([entry(node) for node in nodes])[1:-1].replace('}, {"field"', '},\n{"field"')  # Text has no bare quote
-    path.write_text("{" + opening + ',\n"nodes": [\n' + lines + "\n]}\n", encoding="utf-8")
+def _write_json(listing: Listing, path: Path) -> None:
+    fields, thresholds, categories, routes, counts, _, legend, _ = listing
+    if not _INFINITIES.keys().isdisjoint(thresholds):
+        thresholds = [_INFINITIES.get(cut, cut) for cut in thresholds]
+    columns = zip(_COLUMN_TYPES, (fields, thresholds, categories, routes, counts), strict=True)
+    lines = ",\n".join(f'"{key}": {_as_json(column)}' for key, column in columns)
+    opening = f'"format": "{FORMAT}", "version": {VERSION},\n"legend": {_as_json(vars(legend))}'
+    path.write_bytes(f'{{{opening},\n"nodes": {{\n{lines}\n}}}}\n'.encode())
 
 
 def save_tree(node: Node, path: StrPath) -> None:
     """Write a tree as a four-column CSV if that can hold it and the name does not end in .json; otherwise as JSON."""
-    nodes, ending = as_node(node).nodes(), Path(path).suffix.lower()
-    if not all(map(decides_plainly, nodes)):
+    listing, ending = listing_of(root := as_node(node)), Path(path).suffix.lower()
+    if not listing.plain:
         raise InputError("this tree overrides predict, and a file cannot hold code")
-    checked_thresholds(nodes)
-    as_csv = ending != ".json" and all(map(_fits_four_columns, nodes))
+    checked_thresholds(listing)
+    as_csv = ending != ".json" and all(_fits_four_columns(each) for each, _ in root.walk())
     if ending == ".csv" and not as_csv:
         raise InputError(
             f"four columns cannot hold this tree's labels, counts, categories or routes for missing values: "
             f"save it as {Path(path).with_suffix('.json').name}"
         )
     with replacing(path) as scratch:
-        if as_csv:
-            _write_csv(nodes, flatten(nodes[0]), scratch)
-        else:
-            _write_json(nodes, scratch)
+        (_write_csv if as_csv else _write_json)(listing, scratch)
 
 # %% ../nbs/03a_storage.ipynb #f735e8cb
 def _not_json(word: str) -> None:
     raise InputError(f"a tree file cannot hold {word}")
 
 
-def _columns(entries: list[dict[str, Any]]) -> list[list[Any]]:
-    """Every node's value for each key, or None."""
-    columns = {key: [entry.get(key) for entry in entries] for key in _NODE_KEYS}
-    columns["threshold"] = [float(cut) if cut in ("inf", "-inf") else cut for cut in columns["threshold"]]
-    for key in set().union(*entries):
-        values = columns.get(key) or [entry.get(key) for entry in entries]
-        if odd := set(map(type, values)) - _NODE_KEYS.get(key, set()) - {NoneType}:
-            raise InputError(f"a node cannot have {key} = {next(v for v in values if type(v) in odd)!r}")
-    if None in columns["field"]:
-        raise InputError(f"node {columns['field'].index(None)} has no field")
-    return list(columns.values())
+def _checked_columns(columns: dict[str, Any]) -> list[list[Any]]:
+    if columns.keys() != _COLUMN_TYPES.keys() or set(map(type, columns.values())) != {list}:
+        raise InputError(f"the nodes must be the lists {', '.join(_COLUMN_TYPES)}, not {', '.join(columns)}")
+    for key, allowed in _COLUMN_TYPES.items():
+        if odd := set(map(type, columns[key])) - allowed:
+            if key == "threshold":
+                columns[key] = [float(cut) if cut in ("inf", "-inf") else cut for cut in columns[key]]
+            if wrong := [value for value in columns[key] if type(value) in odd]:
+                raise InputError(f"a node cannot have {key} = {wrong[0]!r}")
+    *attributes, counts = (columns[key] for key in _COLUMN_TYPES)
+    if len(set(map(len, (*attributes, *counts)))) > 1:
+        raise InputError("the lists of the nodes' attributes differ in length")
+    return [*attributes, counts]
 
 
-def _tree_from(entries: list[dict[str, Any]], legend: Legend) -> Node:
-    fields, thresholds, labels, routes, counts = _columns(entries)
+def _check_counts(counts: list[list[Any]], legend: Legend) -> None:
+    kinds = set(map(type, chain.from_iterable(counts)))
+    in_part = NoneType in kinds and any(0 < held.count(None) < len(held) for held in zip(*counts, strict=True))
+    if len(counts) not in (0, len(legend.classes)) or kinds - {int, float, NoneType} or in_part:
+        raise InputError(f"a node's counts must be one number for each of the classes {legend.classes}")
+    for column in counts:
+        numbers = [count for count in column if count is not None] if NoneType in kinds else column
+        if min(numbers, default=0) < 0 or not math.isfinite(sum(numbers)):
+            raise InputError("a node's counts must be finite, and 0 or more")
+
+
+def _tree_from(columns: dict[str, Any], legend: Legend) -> Node:
+    fields, thresholds, labels, routes, counts = _checked_columns(columns)
+    _check_counts(counts, legend)
     labels = [None if held is None else tuple(map(_plain_value, held)) for held in labels]
     are_text: dict[str, bool] = {}
-    for field, held in zip(fields, labels, strict=True):
-        for label in held or ():
+    for field, held in compress(zip(fields, labels, strict=True), labels):
+        for label in held:
             if label is None or are_text.setdefault(field, isinstance(label, str)) != isinstance(label, str):
                 raise InputError(f"the categories of {field} must be all text or all numbers, but one is {label!r}")
-    counts = [None if held is None else tuple(held) for held in counts]
-    given = [held for held in counts if held is not None]
-    numbers = list(chain.from_iterable(given))
-    if set(map(len, given)) - {len(legend.classes)} or set(map(type, numbers)) - {int, float}:
-        raise InputError(f"a node's counts must be one number for each of the classes {legend.classes}")
-    if min(numbers, default=0) < 0 or not math.isfinite(sum(numbers)):
-        raise InputError("a node's counts must be finite, and 0 or more")
-    leaves = [node == ("class", None, None) for node in zip(fields, routes, labels, strict=True)]
-    rights = right_children(fields, leaves)
-    lefts = [-1 if is_leaf else child for child, is_leaf in enumerate(leaves, 1)]
-    nodes = assemble([fields, thresholds, labels, routes, counts, lefts, rights], legend)
-    checked_thresholds(nodes)
-    return nodes[0]
+    leaves = [field == "class" for field in fields]
+    if not legend.speaks_loan:  # A trained tree may ask about a column called "class"
+        leaves = [leaf and route is held is None for leaf, route, held in zip(leaves, routes, labels, strict=True)]
+    listing = Listing(fields, thresholds, labels, routes, counts, right_children(fields, leaves), legend)
+    checked_thresholds(listing)
+    return tree_of(listing)
 
 
 def _from_json(document: dict[str, Any]) -> Node:
