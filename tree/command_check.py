@@ -19,7 +19,8 @@ from .options import Filters, Several
 from .populations import select
 from .protected import tree_traits
 from .records import is_hmda, is_synthetic
-from .regions import Regions, bias_regions, fields_to_check
+from .region_list import Regions
+from .regions import bias_regions, fields_to_check
 from .storage import load_tree
 from .subject import examine
 from .tables import read_table

@@ -6,8 +6,11 @@
 __all__ = ['merged', 'Region']
 
 # %% ../nbs/52b_region.ipynb #c180ee11
+from collections import defaultdict
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import count, cycle
+from operator import itemgetter
+from struct import Struct
 from typing import Any
 
 import numpy as np
@@ -21,30 +24,34 @@ from .wording import listed
 # %% ../nbs/52b_region.ipynb #22448c91
 def merged(found: list[Cell], diagram: Diagram) -> list[Cell]:
     """The same applicants in fewer cells."""
-    varying = [at for at in range(len(diagram.variables)) if len({cell.box[at] for cell in found}) > 1]
-    numbers: dict[int, int] = {}
+    varying = [at for at, sides in enumerate(zip(*(cell.box for cell in found), strict=True)) if len(set(sides)) > 1]
+    if not varying:
+        return found
+    number, sides_of = defaultdict[int, int](count().__next__).__getitem__, itemgetter(*varying, -1)
+    pack = Struct(f"<{len(varying) + 3}I").pack
 
-    def signed(cell: Cell) -> tuple[int, Cell]:
-        """A cell with a number in which each of its sets has 32 bits, so that a mask can leave one out."""
-        signature = 0
-        for atoms in (cell.approved, cell.denied, *(cell.box[at] for at in reversed(varying))):
-            signature = signature << 32 | numbers.setdefault(atoms, len(numbers))
-        return signature, cell
+    def signature(cell: Cell) -> int:
+        """A number in which each of a cell's sets has 32 bits, so that a mask can leave one out."""
+        return int.from_bytes(pack(*map(number, (*sides_of(cell.box), cell.approved, cell.denied))), "little")
 
-    cells, idle = [signed(cell) for cell in found], 0
+    cells, idle = {signature(cell): cell for cell in found}, 0  # No two are equal, as none overlap
     for place, at in cycle(enumerate(varying)):
         if idle == len(varying):
             break
         others, before = ~(0xFFFF_FFFF << 32 * place), len(cells)
-        alike: dict[int, list[tuple[int, Cell]]] = {}
-        for entry in cells:
-            alike.setdefault(entry[0] & others, []).append(entry)
-        if len(alike) < before:
-            cells = []
+        if len({signed & others for signed in cells}) < before:
+            alike: dict[int, list[int]] = {}
+            for signed in cells:
+                alike.setdefault(signed & others, []).append(signed)
+            earlier, cells = cells, {}
             for row in alike.values():
-                cells += map(signed, _joined([cell for _, cell in row], at, diagram.variables[at])) if row[1:] else row
+                if len(row) == 1:
+                    cells[row[0]] = earlier[row[0]]
+                else:
+                    joined = _joined([earlier[signed] for signed in row], at, diagram.variables[at])
+                    cells |= {signature(cell): cell for cell in joined}
         idle = idle + 1 if len(cells) == before else 0
-    return [cell for _, cell in cells]
+    return list(cells.values())
 
 
 def _joined(row: list[Cell], at: int, variable: Variable) -> list[Cell]:

@@ -69,10 +69,10 @@ def splits_behind(region: Region) -> list[int]:
             continue
         question, *children = step
         parts = narrowed(box, question)
-        if question.variable == len(box) - 1 and all(part[-1] for part in parts):
+        if question[0] == len(box) - 1 and all(part[-1] for part in parts):
             found.add(node)
         for child, part in zip(children, parts, strict=True):
-            if part[question.variable]:
+            if part[question[0]]:
                 waiting.append((child, child if child < len(diagram.flat.feature) else node, part))
     return sorted(found)
 
