@@ -1,4 +1,4 @@
-"""Each command from a cold start on a small input, with compiled code cached, and general tables of two shapes."""
+"""The data commands from a cold start on a small input, and general tables of two shapes."""
 
 from collections.abc import Iterator
 
@@ -6,39 +6,22 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
+from benchmarks.count_jobs import time_convert_command, time_rates_command
+from benchmarks.count_peers import LIBRARIES, with_csv
 from benchmarks.harness import DATA, SHARED, Result, compare, fairtree
 from tree import read_table
 
-LOANS, MODEL = SHARED / "course" / "loans.zip", SHARED / "course" / "trees.zip" / "good.csv"
-BIOS = SHARED / "text" / "bios_28_occupations.csv"
-COMMANDS = {
-    "--help": [],
-    "sample": [DATA / "cold.csv", "--rows", 100],
-    "rates": [LOANS],
-    "convert": [LOANS, "-o", DATA / "cold.parquet"],
-    "scan": [LOANS],
-    "train": [
-        SHARED / "training" / "salaries_final.csv",
-        "--target",
-        "Target",
-        "--favourable",
-        ">50K",
-        "-o",
-        DATA / "cold.json",
-    ],
-    "check": [MODEL],
-    "alternatives": [LOANS, "--model", MODEL],
-    "audit": [LOANS, "--model", MODEL, "-o", DATA / "cold.html"],
-    "demo": ["-o", DATA / "cold.html"],
-    "text": [BIOS],
-}
-
 
 def run() -> Iterator[Result]:
-    for name, arguments in COMMANDS.items():
-        job = fairtree(name, *arguments)
-        job()  # Fills Numba's cache
-        yield compare(f"fairtree {name}, on a small input", job, repeats=2)
+    real = SHARED / "hmda" / "browser_2021_ca_ny.zip"
+    yield time_rates_command("real zip of 45,767 rows", real, "derived_race", LIBRARIES | {"csv": with_csv}, 3)
+    yield time_convert_command("real zip of 45,767 rows", real, 3)
+    yield compare("fairtree --help", fairtree("--help"))
+    for rows in (100, 100_000):
+        job = fairtree("sample", DATA / "cold.csv", "--rows", rows)
+        yield compare(
+            f"fairtree sample, {rows:,} rows", job, repeats=2, note="Nothing else writes synthetic HMDA files."
+        )
     for rows, columns in ((1_000_000, 10), (50_000, 200)):
         path = DATA / f"table_{rows}_{columns}.csv"
         pl.DataFrame(np.random.default_rng(0).normal(size=(rows, columns)).round(3)).write_csv(path)

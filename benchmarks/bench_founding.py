@@ -5,10 +5,10 @@ from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks import plain_bias
-from benchmarks.count_peers import counters, tally_of
-from benchmarks.harness import SHARED, Process, Result, compare, fairtree
+from benchmarks.count_jobs import time_denial_rates
+from benchmarks.harness import SHARED, Process, Result, compare
 from benchmarks.inputs import course_zip
-from tree import Bank, ZippedCSVReader, bias_test, build_tree, denial_rates
+from tree import Bank, ZippedCSVReader, bias_test, build_tree
 
 LOANS, TREES = SHARED / "course" / "loans.zip", SHARED / "course" / "trees.zip"
 EXAMPLE = """
@@ -27,12 +27,7 @@ def run() -> Iterator[Result]:
         {"csv.DictReader": Process(Path(plain_bias.__file__).read_text(), LOANS, TREES)},
         repeats=7,
     )
-    yield compare(
-        "denial_rates, zip of 2 million 51-column rows",
-        lambda: tally_of(denial_rates(large, by="applicant_race")),
-        counters(large, "applicant_race_name_1"),
-    )
-    yield compare("fairtree rates on that zip, by group", fairtree("rates", large))
+    yield time_denial_rates("zip of 2 million 51-column rows", large, "applicant_race", "applicant_race_name_1")
     yield compare(
         "bias_test on that zip",
         lambda: bias_test(Bank(None, ZippedCSVReader(large)), tree, "race", "Black or African American"),

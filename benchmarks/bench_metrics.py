@@ -9,12 +9,10 @@ import pandas as pd
 import polars as pl
 from aequitas.group import Group
 from sklearn.metrics import accuracy_score, multilabel_confusion_matrix, precision_score, roc_auc_score
-from statsmodels.stats.proportion import proportion_confint
 
 from benchmarks.harness import DATA, Process, Result, compare, fairtree
 from tree.classes import class_metrics
 from tree.metrics import group_metrics
-from tree.parity import equal_odds, prop_parity, roc_parity
 
 RACES = ["White", "Hispanic or Latino", "Black or African American", "Asian", "Joint", "American Indian"]
 FAIRLEARN_MEASURES = {
@@ -84,38 +82,8 @@ def tables() -> Iterator[Result]:
             yield timed(f"group_metrics and gaps, {job}", partial(ours, table, True), target=gaps_target, note=note)
 
 
-def rates_by_hand(table: pd.DataFrame, among_repaid: bool) -> np.ndarray:
-    """A parity table as an analyst would make it: the rate, its ends and its ratio, with White first."""
-    rows = table.loc[table["repaid"] == 1, ["race", "chance"]] if among_repaid else table
-    counts = (rows["chance"] >= 0.5).groupby(rows["race"]).agg(["sum", "size"])
-    counts = counts.loc[["White", *counts.index.drop("White")]].to_numpy().T
-    rate = counts[0] / counts[1]
-    return np.array([rate, *proportion_confint(*counts, method="wilson"), rate / rate[0]]).T
-
-
 def auc_loop(table: pd.DataFrame) -> list[float]:
     return [roc_auc_score(rows["repaid"], rows["chance"]) for _, rows in table.groupby("race")]
-
-
-def parity(table: pd.DataFrame, size: str) -> Iterator[Result]:
-    """Ten of the eleven functions differ only in which rate they read, so two stand for them."""
-    roles = {"outcome": "repaid", "group": "race", "probs": "chance"}
-    for function in (prop_parity, equal_odds):
-        yield compare(
-            f"{function.__name__}, {size}",
-            lambda function=function: function(table, **roles).metric["value", "low", "high", "ratio"],
-            {"pandas and statsmodels": partial(rates_by_hand, table, function is equal_odds)},
-            agree=close,
-            repeats=10,
-            note="Ours adds an interval for each ratio, and a test.",
-        )
-    yield compare(
-        f"roc_parity, {size}",
-        lambda: roc_parity(table, **roles).metric.sort("group")["value"],
-        {"scikit-learn": partial(auc_loop, table)},
-        agree=close,
-        repeats=3,
-    )
 
 
 def classes(table: pd.DataFrame, size: str) -> Result:
@@ -155,7 +123,6 @@ def run() -> Iterator[Result]:
         note="Ours includes DeLong intervals, calibration and the rest of the table.",
     )
     for rows in (table, table[:1000]):
-        yield from parity(rows, f"{len(rows):,} rows, 6 groups")
         yield classes(rows, f"{len(rows):,} rows, 6 groups")
     for rows in (1_000, 1_000_000):
         path = DATA / f"scored_{rows}.csv"

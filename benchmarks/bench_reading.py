@@ -1,23 +1,15 @@
 """Reading the 99-column layout: synthetic rows at 2 million, and a real file of 45,767."""
 
-import zipfile
 from collections.abc import Iterator
-from pathlib import Path
 
 import pandas as pd
 import polars as pl
 
-from benchmarks.count_peers import counters, tally_of
+from benchmarks.count_jobs import time_denial_rates
+from benchmarks.count_peers import polars_convert
 from benchmarks.harness import DATA, SHARED, Result, compare
 from benchmarks.inputs import browser_file
 from tree import convert, denial_rates, read_hmda
-
-
-def polars_convert(zipped: Path, parquet: Path) -> int:
-    with zipfile.ZipFile(zipped) as archive:
-        table = pl.scan_csv(archive.read(archive.namelist()[0]), infer_schema=False)
-    table.sink_parquet(parquet, compression_level=1)
-    return pl.scan_parquet(parquet).select(pl.len()).collect().item()
 
 
 def run() -> Iterator[Result]:
@@ -28,11 +20,7 @@ def run() -> Iterator[Result]:
         ("the same as plain CSV", text),
         ("real zip of 45,767 rows", real),
     ]:
-        yield compare(
-            f"denial_rates, {job}",
-            lambda path=path: tally_of(denial_rates(path, by="race")),
-            counters(path, "derived_race"),
-        )
+        yield time_denial_rates(job, path, "race", "derived_race")
     parquet = DATA / "browser_2000000.parquet"
     yield compare(
         "convert, zip of 2 million rows",

@@ -143,7 +143,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                  'tree.classifier._checked_limits': ('classifier.html#_checked_limits', 'tree/classifier.py'),
                                  'tree.classifier._is_unnamed': ('classifier.html#_is_unnamed', 'tree/classifier.py'),
                                  'tree.classifier._legend': ('classifier.html#_legend', 'tree/classifier.py')},
-            'tree.cli': {'tree.cli.main': ('cli.html#main', 'tree/cli.py')},
+            'tree.cli': {'tree.cli._version': ('cli.html#_version', 'tree/cli.py'), 'tree.cli.main': ('cli.html#main', 'tree/cli.py')},
             'tree.clusters': { 'tree.clusters._check_versions': ('clusters.html#_check_versions', 'tree/clusters.py'),
                                'tree.clusters.connected': ('clusters.html#connected', 'tree/clusters.py'),
                                'tree.clusters.run_tasks': ('clusters.html#run_tasks', 'tree/clusters.py')},

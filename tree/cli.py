@@ -11,7 +11,6 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
 from io import TextIOWrapper
 
 from cyclopts import App
@@ -37,6 +36,12 @@ COMMANDS = {
 }
 
 
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("fairtree")
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command line."""
     if arguments is None:
@@ -45,7 +50,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, TextIOWrapper):  # A name that the terminal cannot spell must not cost the result
         sys.stdout.reconfigure(errors="backslashreplace")
     app = App(name="fairtree", help="Fair-lending audits of HMDA records and decision trees.")
-    app.version = lambda: version("fairtree")
+    app.version = _version
     for order, (name, (module, summary)) in enumerate(COMMANDS.items()):
         # The summary lets us list a command without importing it. The one that is called shows its own docstring.
         called = name in arguments[:1]

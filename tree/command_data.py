@@ -12,7 +12,6 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from . import converting, records
-from .counting_sieve import CountingSieve
 from .denials import denial_rates, rate_keys, rates_from_counts
 from .intervals import critical_value
 from .options import Filters, Several
@@ -22,6 +21,8 @@ from .terminal import check_outputs, print_origin, save_json, text_table
 def _sifted_rates(
     sources: list[Path], by: list[str], filters: Filters, scheduler: str | None, confidence: float
 ) -> dict[str, Any]:
+    from tree.counting_sieve import CountingSieve  # A run with no filter need not wait for this
+
     sieve = CountingSieve(sources, filters, by=None)
     counts = sieve.counts([*by, "action"], scheduler)
     return {"steps": sieve.steps, "rates": rates_from_counts(counts, by, confidence=confidence)}
