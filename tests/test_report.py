@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import shlex
+from contextlib import nullcontext
 
 import polars as pl
 import pytest
@@ -142,3 +143,10 @@ def test_printing_opens_folded_tables_and_cuts_none_off(browser, page_path):
     page.emulate_media(media="print")
     assert set(page.evaluate(visible)) == {True}
     assert page.evaluate("document.documentElement.scrollWidth") <= 688
+
+
+def test_the_progress_bar_moves_in_small_steps(monkeypatch):
+    amounts = []
+    monkeypatch.setattr("tree.report.progress", lambda *_, **__: nullcontext(amounts.append))
+    audit(sample_hmda(3000, lenders=3))
+    assert max(amounts) < 0.06 and 0.9 < sum(amounts) <= 1

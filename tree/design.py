@@ -19,6 +19,7 @@ from .intervals import Floats
 # %% ../nbs/40_design.ipynb #96a53875
 MOST_TERMS, _NO_COLUMN = 1000, 2**32 - 1
 _BLOCK = 1024  # Rows whose numbers stay in the processor's cache while every pair of columns is multiplied
+_Four = tuple[float, float, float, float]
 
 # Sums may be reordered, and division by zero gives infinity.
 kernel = compiled(error_model="numpy", fastmath={"reassoc", "contract"})
@@ -90,7 +91,9 @@ def make_design(
 
 def term_scores(design: Design, coefficients: Floats, numbers: Floats, codes: NDArray[np.uint16]) -> Floats:
     """The scores of other rows, with no intercepts. A code that the design lacks counts as the baseline."""
-    scores, values = coefficients[: len(numbers)] @ numbers, np.append(coefficients[: design.terms], 0)
+    # With `@`, BLAS's threads would go on spinning beside ours.
+    scores: Floats = np.einsum("t,tr->r", coefficients[: len(numbers)], numbers)
+    values = np.append(coefficients[: design.terms], 0)
     for columns, own in zip(design.columns, codes, strict=True):
         scores += np.append(values[np.minimum(columns, design.terms)], 0).take(own, mode="clip")
     return scores
@@ -142,12 +145,40 @@ def add_multiple(target: Floats, factor: float, values: Floats) -> None:
 # %% ../nbs/40_design.ipynb #5af0def2
 @kernel
 def _four(numbers: Floats, term: int, start: int, stop: int) -> tuple[Floats, Floats, Floats, Floats]:
+    """Part of four terms in a row. The last term stands in for any beyond it."""
+    last = len(numbers) - 1
     return (
         numbers[term, start:stop],
-        numbers[term + 1, start:stop],
-        numbers[term + 2, start:stop],
-        numbers[term + 3, start:stop],
+        numbers[min(term + 1, last), start:stop],
+        numbers[min(term + 2, last), start:stop],
+        numbers[min(term + 3, last), start:stop],
     )
+
+
+@kernel
+def _plus(sums: _Four, factor: float, values: _Four) -> _Four:
+    return (
+        sums[0] + factor * values[0],
+        sums[1] + factor * values[1],
+        sums[2] + factor * values[2],
+        sums[3] + factor * values[3],
+    )
+
+
+@kernel
+def _add_tile(below: Floats, numbers: Floats, weights: Floats, a: int, b: int, start: int, stop: int) -> None:
+    """Four terms from `a` times four from `b`. Sixteen sums share each load, and loads are what takes the time."""
+    (a_1, a_2, a_3, a_4), (b_1, b_2, b_3, b_4) = _four(numbers, a, start, stop), _four(numbers, b, start, stop)
+    first = second = third = fourth = (0.0, 0.0, 0.0, 0.0)
+    for row in range(len(weights)):
+        weight = weights[row]
+        values = (weight * b_1[row], weight * b_2[row], weight * b_3[row], weight * b_4[row])
+        first, second = _plus(first, a_1[row], values), _plus(second, a_2[row], values)
+        third, fourth = _plus(third, a_3[row], values), _plus(fourth, a_4[row], values)
+    for term, sums in enumerate((first, second, third, fourth), a):
+        for other, total in enumerate(sums, b):
+            if other <= term < len(numbers):
+                below[term, other] += total
 
 
 @kernel
@@ -156,24 +187,11 @@ def cross_products(design: Design, weights: Floats) -> tuple[Floats, Floats]:
     numbers, starts, ones = design[:3]
     size = design.terms + design.strata
     below, diagonal = np.zeros((size, design.terms)), np.zeros(size)
-    column = np.empty(_BLOCK)
     for start in range(0, len(weights), _BLOCK):
         stop = min(start + _BLOCK, len(weights))
-        for a in range(len(numbers)):
-            values, block_weights = numbers[a, start:stop], weights[start:stop]
-            for row in range(stop - start):
-                column[row] = values[row] * block_weights[row]
-            diagonal[a] += dot(values, column)
-            for b in range(0, a - 3, 4):  # Four sums share each load of `column`
-                first, second, third, fourth = _four(numbers, b, start, stop)
-                sum_1 = sum_2 = sum_3 = sum_4 = 0.0
-                for row in range(stop - start):
-                    sum_1, sum_2 = sum_1 + first[row] * column[row], sum_2 + second[row] * column[row]
-                    sum_3, sum_4 = sum_3 + third[row] * column[row], sum_4 + fourth[row] * column[row]
-                for offset, total in enumerate((sum_1, sum_2, sum_3, sum_4)):
-                    below[a, b + offset] += total
-            for b in range(a - a % 4, a):
-                below[a, b] += dot(numbers[b, start:stop], column)
+        for a in range(0, len(numbers), 4):
+            for b in range(0, a + 1, 4):
+                _add_tile(below, numbers, weights[start:stop], a, b, start, stop)
         for row in range(np.uint64(start), np.uint64(stop)):
             weight = weights[row]
             for one in range(starts[row], starts[row + np.uint64(1)]):
@@ -183,29 +201,40 @@ def cross_products(design: Design, weights: Floats) -> tuple[Floats, Floats]:
                     below[a, b] += weight * numbers[b, row]
                 for other in range(starts[row], one):
                     below[a, ones[other]] += weight
+    for a in range(len(numbers)):
+        diagonal[a], below[a, a] = below[a, a], 0.0
     return below, diagonal
+
+
+@kernel
+def _add_pairs(block: Floats, numbers: Floats, tile: Floats, a: int, b: int, start: int, stop: int) -> None:
+    """Add to each row its four terms from `a`, times a 4 by 4 `tile`, times its four from `b`."""
+    (a_1, a_2, a_3, a_4), (b_1, b_2, b_3, b_4) = _four(numbers, a, start, stop), _four(numbers, b, start, stop)
+    first, second, third, fourth = _quad(tile[0]), _quad(tile[1]), _quad(tile[2]), _quad(tile[3])
+    for row in range(len(block)):
+        sums = _plus(_plus((0.0, 0.0, 0.0, 0.0), a_1[row], first), a_2[row], second)
+        sums = _plus(_plus(sums, a_3[row], third), a_4[row], fourth)
+        block[row] += sums[0] * b_1[row] + sums[1] * b_2[row] + sums[2] * b_3[row] + sums[3] * b_4[row]
+
+
+@kernel
+def _quad(values: Floats) -> _Four:
+    return values[0], values[1], values[2], values[3]
 
 
 @kernel
 def row_variances(design: Design, below: Floats, diagonal: Floats) -> Floats:
     """x'Vx for each row x: the variance of its score, if V is the covariance of the coefficients."""
     numbers, starts, ones = design[:3]
-    variances, column = np.zeros(numbers.shape[1]), np.empty(_BLOCK)
+    variances, padded = np.zeros(numbers.shape[1]), np.zeros((len(numbers) + 3, len(numbers) + 3))
+    for a in range(len(numbers)):
+        for b in range(a + 1):
+            padded[a, b] = diagonal[a] if a == b else 2 * below[a, b]
     for start in range(0, len(variances), _BLOCK):
         stop = min(start + _BLOCK, len(variances))
-        for a in range(len(numbers)):
-            values, block = numbers[a, start:stop], variances[start:stop]
-            for row in range(stop - start):
-                column[row] = diagonal[a] * values[row]
-            for b in range(0, a - 3, 4):
-                first, second, third, fourth = _four(numbers, b, start, stop)
-                v_1, v_2, v_3, v_4 = 2 * below[a, b], 2 * below[a, b + 1], 2 * below[a, b + 2], 2 * below[a, b + 3]
-                for row in range(stop - start):
-                    column[row] += v_1 * first[row] + v_2 * second[row] + v_3 * third[row] + v_4 * fourth[row]
-            for b in range(a - a % 4, a):
-                add_multiple(column[: stop - start], 2 * below[a, b], numbers[b, start:stop])
-            for row in range(stop - start):
-                block[row] += column[row] * values[row]
+        for a in range(0, len(numbers), 4):
+            for b in range(0, a + 1, 4):
+                _add_pairs(variances[start:stop], numbers, padded[a:, b:], a, b, start, stop)
         for row in range(np.uint64(start), np.uint64(stop)):
             squares = pairs = 0.0
             for one in range(starts[row], starts[row + np.uint64(1)]):

@@ -11,13 +11,17 @@ from typing import Any
 
 import polars as pl
 
+from .cases import encode, stratum_codes
+from .comparison import compare
 from .controls import choose_controls
 from .decisions import read_rows
 from .errors import InputError
-from .gaps import outcome_gaps
+from .gap_table import gap_table
+from .gaps import strata_columns
 from .hmda import CODES, DENIED, EXEMPT, NOT_APPLICABLE
 from .intervals import wilson
 from .records import Source, available_columns
+from .table_view import thread_count, workers
 
 # %% ../nbs/46_outcomes.ipynb #a5385fdf
 UNDECIDED = {"withdrawn": 4, "incomplete": 5}
@@ -38,12 +42,17 @@ def withdrawal_gaps(
     names = choose_controls(available, usual if controls is None else controls, by)
     within = ["lender"] if "lender" in available else []
     rows = read_rows(source, [by, *names, *within], actions=range(1, 6))
-    tables = []
-    for outcome, action in UNDECIDED.items():
-        lapsed = pl.col("action") == action
-        gaps = outcome_gaps(rows, lapsed, by, reference=reference, controls=names, within=within, confidence=confidence)
+    labels, cases = encode(rows, pl.col("action") > DENIED, by, reference, names)
+    strata, action = stratum_codes(rows, strata_columns(available, within, by)), rows["action"].to_numpy()
+
+    def gaps(outcome: str) -> pl.DataFrame:
+        results = compare(cases._replace(denied=action == UNDECIDED[outcome]), strata, confidence)
         status = pl.col("status").replace({"no denials": f"none {outcome}", "no approvals": f"all {outcome}"})
-        tables.append(gaps.with_columns(status).select(pl.lit(outcome).alias("outcome"), pl.all()))
+        table = gap_table(labels, results, confidence).with_columns(status)
+        return table.select(pl.lit(outcome).alias("outcome"), pl.all())
+
+    with workers(thread_count(cases.codes.size)) as each:
+        tables: list[pl.DataFrame] = each(gaps, list(UNDECIDED))
     return pl.concat(tables).rename({"denied": "count", "reference_denied": "reference_count"})
 
 # %% ../nbs/46_outcomes.ipynb #1f224069

@@ -13,7 +13,7 @@ from typing import Any
 
 import polars as pl
 
-from .criteria import Selection, Step
+from .criteria import Selection, Step, as_selection
 from .errors import InputError
 from .lenders import lender_names
 from .records import Source, available_columns, hmda_batches
@@ -71,8 +71,7 @@ class Sieve:
         *,
         by: str | None = "group",  # What to count removed rows by; null where the data lacks groups
     ) -> None:
-        if not isinstance(selection := selection or Selection(), Selection):
-            raise InputError(f"expected a Selection, such as Selection(population='cfpb'), not {selection!r:.40}")
+        selection = as_selection(selection)
         self._records, self._available = Records(source), available_columns(source)
         self._steps = selection.steps(lender_names(source, selection.names) if selection.lenders else {})
         self.by, self._grouped = by or "group", by is not None and (by != "group" or by in self._available)

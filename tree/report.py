@@ -17,7 +17,7 @@ from typing import Any, TypeGuard
 import polars as pl
 
 from .blocks import Note, Section
-from .criteria import Selection
+from .criteria import Selection, as_selection
 from .errors import InputError, unknown
 from .gap_section import all_gaps, clear_gaps, focus_group, gap_section
 from .method_sections import method_section, population_section
@@ -114,7 +114,7 @@ def _is_path(value: object) -> TypeGuard[StrPath]:
     return isinstance(value, str | os.PathLike)
 
 
-def _screens(scope: Scope, gaps: pl.DataFrame) -> list[Callable[[], Section]]:
+def _screens(scope: Scope, gaps: pl.DataFrame, advance: Callable[[float], None]) -> list[Callable[[], Section]]:
     """The sections on the lenders' own decisions, in order."""
     focus, lender = focus_group(scope, gaps), scope.lender
     market = [partial(scan_section, scope, focus)]
@@ -124,7 +124,7 @@ def _screens(scope: Scope, gaps: pl.DataFrame) -> list[Callable[[], Section]]:
     return [
         partial(rate_section, scope, focus, own_entries=before_2018(scope)),
         partial(gap_section, scope, gaps),
-        partial(robustness_section, scope, gaps, focus),
+        partial(robustness_section, scope, gaps, focus, lambda share: advance(0.55 * share)),  # Over half of the time
         *market,
         *(partial(section, scope) for section in (pricing_section, withdrawal_section, reason_section)),
     ]
@@ -158,9 +158,7 @@ def audit(
     pairs: bool = False,  # Make `.pairs` fit for file review: with a filing's loan ids, and even for many lenders
 ) -> Report:
     """Audit a lender or a market, and a model if one is given."""
-    selection = selection or Selection()
-    if not isinstance(selection, Selection):
-        raise InputError(f"selection must be a Selection, such as Selection(population='cfpb'), not {selection!r}")
+    selection = as_selection(selection)
     if lender is not None:
         if not isinstance(lender, str):
             raise InputError("lender is one name or id, as text. For several, use Selection(lenders=[...])")
@@ -181,12 +179,12 @@ def audit(
     with progress("Auditing", 1, delay=0) as advance:
         advance(0)  # The first fits are among the longest, so the bar must not wait for them
         gaps, sections, matched = all_gaps(scope), [], None
-        for screen in (screens := _screens(scope, gaps)):
-            advance(0.8 / len(screens))
+        for screen in (screens := _screens(scope, gaps, advance)):
+            advance(0.35 / len(screens))
             sections.append(screen())
         if tree is not None:
             sections[1:1] = _about_model(scope, tree, Path(model).name if _is_path(model) else "the model")
-        advance(0.1)
+        advance(0.05)
         if scope.lender or pairs:
             matched = all_pairs(scope, ids=pairs)
             sections.append(pair_section(scope, matched, focus_group(scope, gaps)))

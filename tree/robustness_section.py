@@ -6,6 +6,7 @@
 __all__ = ['robustness_section']
 
 # %% ../nbs/63b_robustness_section.ipynb #68d62928
+from collections.abc import Callable
 from typing import Any
 
 import polars as pl
@@ -15,7 +16,7 @@ from .gap_section import ODDS_COLUMNS, Row, clear_gaps, odds_dots
 from .phrases import each_trait, people
 from .rate_section import one_sided
 from .scope import Scope
-from .sensitivity import robustness, unseen_factor
+from .sensitivity import fit_steps, unseen_factor
 
 # %% ../nbs/63b_robustness_section.ipynb #e079437e
 _ODDS_PER_DEVIATION = 3
@@ -56,12 +57,14 @@ def _unseen(scope: Scope, lead: pl.DataFrame, who: str) -> tuple[list[Block], di
     return _unseen_sentences(row, who)[: 1 if "credit_score" in scope.controls else None], row
 
 # %% ../nbs/63b_robustness_section.ipynb #5ccb62b6
-def _steps(scope: Scope, traits: list[str]) -> pl.DataFrame:
+def _steps(scope: Scope, traits: list[str], advance: Callable[[float], None]) -> pl.DataFrame:
     """Every group's gap under every choice."""
     rows = scope.records if scope.population == "decisions" else scope.applications
 
     def tried(by: str, reference: Any) -> pl.DataFrame:
-        return robustness(rows, by, reference=reference, controls=scope.controls, within=scope.within)
+        return fit_steps(
+            rows, by, reference, scope.controls, scope.within, 0.95, lambda part: advance(part / len(traits))
+        )
 
     headings = {"controls": "Adding controls", "population": "Other populations, with the main model"}
     ending = pl.when("main").then(pl.lit(" (main model)")).otherwise(pl.lit(""))
@@ -91,7 +94,12 @@ def _finding(row: Row) -> str:
     )
 
 
-def robustness_section(scope: Scope, gaps: pl.DataFrame, focus: str | None) -> Section:
+def robustness_section(
+    scope: Scope,
+    gaps: pl.DataFrame,
+    focus: str | None,
+    advance: Callable[[float], None] = lambda share: None,  # Is told each further share that is done
+) -> Section:
     """The gaps under other controls and populations, and the unseen factor that would erase the leading one."""
     title, estimated = "How firm are the gaps?", gaps.filter("named", status="estimated")
     if estimated.is_empty():
@@ -99,7 +107,9 @@ def robustness_section(scope: Scope, gaps: pl.DataFrame, focus: str | None) -> S
     in_focus = estimated.filter(pl.col("group").eq_missing(focus), by=scope.by)
     lead = [*clear_gaps(scope, gaps), *in_focus.to_dicts(), *estimated.to_dicts()][0]
     own, who = {"by": lead["by"], "group": lead["group"]}, people(lead["by"], lead["group"])
-    steps = _steps(scope, [by for by in scope.traits if by in (*scope.classes, lead["by"]) and by in estimated["by"]])
+    steps = _steps(
+        scope, [by for by in scope.traits if by in (*scope.classes, lead["by"]) and by in estimated["by"]], advance
+    )
     ranges = _ranges(steps)
     unseen, numbers = _unseen(scope, estimated.filter(**own), who)
     summary = {

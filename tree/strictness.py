@@ -9,53 +9,76 @@ __all__ = ['score_histograms']
 import numpy as np
 from numpy.typing import NDArray
 
+from .design import add_multiple, dot, kernel
 from .intervals import Floats
 
 # %% ../nbs/41d_strictness.ipynb #ea6d342b
 _STEP = 0.25
 _LEVELS, _OFFSETS = np.arange(-10, 8.1, _STEP), np.arange(-12, 12.1, _STEP)  # An offset is a score less its level
-_BLOCK, _MOST_FITTED = 200, 50_000  # Strata that are weighed at once, and that are plenty to fit five numbers
+_MOST_FITTED = 50_000  # Strata that are plenty to fit five numbers
 
 
-def _weigh(likelihoods: Floats, traits: Floats, curve: Floats) -> tuple[Floats, Floats, Floats]:
-    """Each level's likelihood times its chance: in all, and from the bell alone. And its distance from the centre."""
-    width, lenient = np.exp(curve[-2]), curve[-1]
-    distances = (_LEVELS - (traits @ curve[:-2])[:, None]) / width
-    bell = likelihoods * np.exp(np.maximum(-0.5 * distances**2, -100)) * (_STEP / width / np.sqrt(2 * np.pi))
-    weights = (1 - lenient) * bell + 1e-6 * likelihoods  # Any lender may be an exception
-    weights[:, 0] += lenient * likelihoods[:, 0]
-    return weights, bell, distances
+@kernel
+def _weigh(
+    likelihoods: Floats, centre: float, width: float, lenient: float, weights: Floats
+) -> tuple[float, float, float, float]:
+    """Fill in each level's likelihood times its chance. Give their sum, and three moments of the bell's part."""
+    evidence = mass = first = second = 0.0
+    for level in range(len(_LEVELS)):
+        distance, bell = (_LEVELS[level] - centre) / width, 0.0
+        if abs(distance) < 8:  # Further out, the bell is lost beside the exceptions
+            bell = likelihoods[level] * np.exp(-0.5 * distance**2) * _STEP / width / np.sqrt(2 * np.pi)
+        # Any lender may be an exception, and the first level is for those who never deny.
+        weights[level] = (1 - lenient) * bell + (1e-6 + lenient * (level == 0)) * likelihoods[level]
+        evidence += weights[level]
+        mass, first, second = mass + bell, first + bell * distance, second + bell * distance**2
+    return evidence, mass, first, second
+
+
+@kernel
+def _loss(curve: Floats, likelihoods: Floats, traits: Floats) -> tuple[float, Floats]:
+    """Minus a curve's mean log-likelihood, and its slope. A curve is a centre's terms, log-width and lenient share."""
+    width, lenient, share = np.exp(curve[-2]), curve[-1], -1 / len(traits)
+    total, slope, weights = 0.0, np.zeros(len(curve)), np.empty(len(_LEVELS))
+    for own in range(len(traits)):
+        evidence, mass, first, second = _weigh(likelihoods[own], dot(traits[own], curve), width, lenient, weights)
+        total += share * np.log(evidence)
+        add_multiple(slope[:-2], share * (1 - lenient) * first / width / evidence, traits[own])
+        slope[-2] += share * (1 - lenient) * (second - mass) / evidence
+        slope[-1] += share * (likelihoods[own, 0] - mass) / evidence
+    return total, slope
+
+
+@kernel
+def _to_chances(curve: Floats, likelihoods: Floats, traits: Floats) -> None:
+    weights = np.empty(len(_LEVELS))
+    for own in range(len(traits)):
+        evidence = _weigh(likelihoods[own], dot(traits[own], curve), np.exp(curve[-2]), curve[-1], weights)[0]
+        for level in range(len(weights)):
+            likelihoods[own, level] = weights[level] / evidence
 
 
 def _level_chances(likelihoods: Floats, traits: Floats) -> Floats:
     """The chance of each level for each stratum, under the curve that fits best. Overwrites `likelihoods`."""
     from scipy.optimize import minimize
 
-    blocks = [slice(start, start + _BLOCK) for start in range(0, len(traits), _BLOCK)]
-    fitted = blocks[:: -(-len(traits) // _MOST_FITTED)]
-    size = sum(len(traits[block]) for block in fitted)
-
-    def loss(curve: Floats) -> tuple[float, Floats]:
-        total, slope = 0.0, np.zeros(len(curve))
-        for block in fitted:
-            weights, bell, distances = _weigh(likelihoods[block], traits[block], curve)
-            evidence = weights.sum(axis=1)
-            mass, first, second = (
-                part.sum(axis=1) / evidence for part in (bell, bell * distances, bell * distances**2)
-            )
-            total += np.log(evidence).sum()
-            slope[:-1] += (1 - curve[-1]) * np.append(first @ traits[block] / np.exp(curve[-2]), (second - mass).sum())
-            slope[-1] += (likelihoods[block, 0] / evidence - mass).sum()
-        return -total / size, -slope / size
-
+    every = -(-len(traits) // _MOST_FITTED)
+    fitted = np.ascontiguousarray(likelihoods[::every]), np.ascontiguousarray(traits[::every])
     bounds = [*[(-8, 8)] * 3, (np.log(0.2), np.log(5)), (0.001, 0.99)]
-    curve = minimize(loss, [-1.5, 0, 0, 0, 0.05], jac=True, bounds=bounds, tol=1e-4 / size**0.5).x
-    for block in blocks:
-        weights = _weigh(likelihoods[block], traits[block], curve)[0]
-        likelihoods[block] = weights / weights.sum(axis=1, keepdims=True)
+    curve = minimize(_loss, [-1.5, 0, 0, 0, 0.05], fitted, jac=True, bounds=bounds, tol=1e-4 / len(fitted[0]) ** 0.5).x
+    _to_chances(curve, likelihoods, traits)
     return likelihoods
 
 # %% ../nbs/41d_strictness.ipynb #9f8bc392
+@kernel
+def _gather(size: int, targets: NDArray[np.uint32], table: Floats, sources: NDArray[np.uint32]) -> Floats:
+    """For each applicant, add the row `sources` of a table to the row `targets` of the result."""
+    sums = np.zeros((size, table.shape[1]))
+    for row in range(len(targets)):
+        add_multiple(sums[targets[row]], 1.0, table[sources[row]])
+    return sums
+
+
 def score_histograms(
     scores: Floats,  # Each row's log-odds, without its stratum's intercept
     denied: NDArray[np.bool_],
@@ -63,20 +86,18 @@ def score_histograms(
     strata: NDArray[np.uint32],
 ) -> tuple[Floats, Floats]:  # Both have a row per group
     """Log-odds of denial, and how many of each group's applicants have each."""
-    from scipy.sparse import csr_array
-
     sizes, groups, bins = np.bincount(strata), int(group.max()) + 1, len(_OFFSETS)
     if not sizes.all():
         strata, sizes = (np.cumsum(sizes > 0) - 1).astype(np.uint32)[strata], sizes[sizes > 0]
     means = np.bincount(strata, scores) / sizes
-    offset = np.clip(np.rint((scores - means[strata] - _OFFSETS[0]) / _STEP), 0, bins - 1).astype(np.int32)
-    cells = csr_array((np.ones(len(scores)), (strata, group * np.int32(bins) + offset)), (len(sizes), groups * bins))
-    likelihoods = cells @ np.tile(-np.logaddexp(0, _OFFSETS[:, None] + _LEVELS), (groups, 1))
+    offset = np.clip(np.rint((scores - means[strata] - _OFFSETS[0]) / _STEP), 0, bins - 1).astype(np.uint32)
+    likelihoods = _gather(len(sizes), strata, -np.logaddexp(0, _OFFSETS[:, None] + _LEVELS), offset)
     likelihoods += np.bincount(strata, denied)[:, None] * _LEVELS
     likelihoods -= likelihoods.max(axis=1, keepdims=True)
     np.exp(np.maximum(likelihoods, -100, out=likelihoods), out=likelihoods)
     traits = [(trait - trait.mean()) / (trait.std() + 1e-6) for trait in (means, np.log(sizes))]
-    shares = np.asarray(cells.T @ _level_chances(likelihoods, np.column_stack([np.ones(len(sizes)), *traits])))
+    level_chances = _level_chances(likelihoods, np.column_stack([np.ones(len(sizes)), *traits]))
+    shares = _gather(groups * bins, group * np.uint32(bins) + offset, level_chances, strata)
     places = np.add.outer(np.arange(bins), np.arange(len(_LEVELS))).ravel()
     counts = np.array([np.bincount(places, own) for own in shares.reshape(groups, -1)], dtype=float)
 
