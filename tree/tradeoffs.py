@@ -16,7 +16,6 @@ import polars as pl
 from .cutoff_display import amount, as_text, lottery_text
 from .display import Summarised, named
 from .errors import InputError
-from .groups import is_known
 from .output import progress
 from .score_book import ScoreBook, count_scores
 from .strategies import STRATEGIES, Terms
@@ -35,7 +34,7 @@ def _known(result: Thresholds) -> pl.DataFrame:
 
 
 def _gap(result: Thresholds, measure: str) -> float | None:
-    rates = [rate for label, rate in zip(result.lotteries, result.by_group[measure], strict=True) if is_known(label)]
+    rates = _known(result)[measure].to_list()
     return None if None in rates or len(rates) < 2 else float(max(rates) - min(rates))
 
 
