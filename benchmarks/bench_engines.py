@@ -119,7 +119,7 @@ def cluster(client: Client) -> Iterator[Result]:
     yield compare(job, ours, {"dask.dataframe": by_dask}, agree=close, repeats=2)
     market = simulate_market(500, 1000, odds_ratio=1.8)
     yield compare(
-        "scan_lenders on that cluster, 500 lenders of 1,000 decisions",
+        "scan_lenders on a Dask cluster of two, 500 lenders of 1,000 decisions",
         lambda: scan_lenders(market, client=client)["odds_ratio"],
         {"no cluster": lambda: scan_lenders(market)["odds_ratio"]},
         agree=close,

@@ -32,7 +32,9 @@ def drag(page_file):
             page.mouse.move(chart["x"] + share * chart["width"], chart["y"] + 10, steps=100)
         frames = [milliseconds / 1000 for milliseconds in page.evaluate("frames_ms")]
     note = f"Median of {len(frames)} frames; 95% took at most {1000 * np.quantile(frames, 0.95):.0f} ms"
-    return Result("One frame of dragging on that page", statistics.median(frames), frames[0], 0, {}, 2, note)
+    return Result(
+        "One frame of dragging on the page of 1,000,000 scores", statistics.median(frames), frames[0], 0, {}, 2, note
+    )
 
 
 def run():

@@ -17,7 +17,7 @@ def run() -> Iterator[Result]:
     real = SHARED / "hmda" / "browser_2021_ca_ny.zip"
     for job, path in [
         ("zip of 2 million 99-column rows", zipped),
-        ("the same as plain CSV", text),
+        ("plain CSV of 2 million 99-column rows", text),
         ("real zip of 45,767 rows", real),
     ]:
         yield time_denial_rates(job, path, "race", "derived_race")
@@ -30,7 +30,7 @@ def run() -> Iterator[Result]:
         note="Polars saves the raw codes, and neither decodes nor checks them.",
     )
     yield compare(
-        "denial_rates on the converted file",
+        "denial_rates, 2 million converted rows",
         lambda: denial_rates(parquet).rows(),
         {"the zip": lambda: denial_rates(zipped).rows()},
         target=10,

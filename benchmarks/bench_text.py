@@ -7,12 +7,14 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+import polars as pl
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from benchmarks.harness import DATA, Process, Result, compare, fairtree
-from tree.text import TextClassifier
+from tree import TextClassifier, audit_text, text_flip_test
+from tree.gendered import GENDERED_WORDS, swap_gender
 
 # The command's job as an analyst would write it: fit, test, find each class's gap, and swap the pronouns.
 SCRIPT = r"""
@@ -70,7 +72,35 @@ def no_less_accurate(ours: str, theirs: str) -> bool:
     return float(re.findall(r"of which ([\d.]+)%", ours)[0]) / 100 >= float(theirs.split()[0]) - 0.005
 
 
+def audits(bios: pd.DataFrame) -> Iterator[Result]:
+    """Both sides audit the same scikit-learn model, so its `predict` is in both times."""
+    train, test = bios[: len(bios) * 4 // 5], bios[len(bios) * 4 // 5 :]
+    model = scikit_learn().fit(train["bio"], train["occupation"])
+    opposite = {word: swap_gender(f"{word} work").split()[0] for word in GENDERED_WORDS}  # Both swap the same words
+    words = re.compile(rf"\b(?:{'|'.join(sorted(opposite))})\b", re.IGNORECASE)
+
+    def by_hand(with_gaps: bool) -> list[float]:
+        guess = model.predict(test["bio"])
+        swapped = [words.sub(lambda word: opposite[word[0].lower()], bio) for bio in test["bio"]]
+        flips = [(model.predict(swapped) != guess).sum()]
+        if not with_gaps:
+            return flips
+        return [*flips, *(test["occupation"] == guess).groupby([test["occupation"], test["gender"]]).sum()]
+
+    def audited() -> list[float]:
+        found = audit_text(model, texts=test["bio"], y_true=test["occupation"], groups=test["gender"])
+        return [found.flips.changed, *found.metrics.by_group.filter(pl.col("n") > 0)["tp"]]
+
+    size, peer = f"{len(test):,} texts", "pandas and re"
+    yield compare(
+        f"text_flip_test, {size}", lambda: [text_flip_test(model, test["bio"]).changed], {peer: partial(by_hand, False)}
+    )
+    yield compare(f"audit_text, {size}", audited, {peer: partial(by_hand, True)})
+
+
 def run() -> Iterator[Result]:
+    for size in (1_000, 100_000):
+        yield from audits(corpus(size, 28)[:50_000])
     for size, classes in [(100_000, 28), (100_000, 2), (1_000, 28)]:
         bios, accuracies = corpus(size, classes), []
 
