@@ -123,7 +123,7 @@ def find_alternatives(
 ) -> Alternatives:
     """The frontier of accuracy or profit against impact ratio, among trees that read no protected field."""
     subject = examine(model, data, **options)
-    by = [by] if isinstance(by, str) else list(by or [usual_column(subject.rows)])
+    by = [by] if isinstance(by, str) else list(by or [usual_column(subject)])
     tree, profit = subject.tree, gain is not None
     depth = min(max(_depth(tree), 3), 6) if max_depth is None and tree else 5 if max_depth is None else max_depth
     _check(rate_tolerance, max_cost, test_size, depth, (gain, loss))

@@ -6,15 +6,17 @@
 __all__ = ['FlipTest', 'flip_test', 'as_loans', 'founding_shares']
 
 # %% ../nbs/51_flips.ipynb #f1614941
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from .approvals import count_by
-from .changing import restatements, with_value
+from .changing import changed_columns, replaced, restatements
 from .display import Summarised, names, ranged
 from .errors import InputError
 from .hmda import ETHNICITIES, RACES, SEXES
@@ -88,6 +90,30 @@ def _stating(subject: Subject, field: str, protected: Protected) -> tuple[pl.Ser
     return own, [*hidden, *restatements(own, unexplained)]
 
 
+def _flipped(
+    subject: Subject,
+    values: Sequence[Any],
+    change: Callable[[Any], dict[str, pl.Series]],
+    holders: Callable[[Any], NDArray[np.bool_]],
+) -> Iterator[NDArray[np.bool_]]:
+    """For each value in turn, whose decision it changes."""
+    rows, before = subject.rows, subject.approved
+    if not subject.is_estimator:
+        yield from (subject.approves(replaced(rows, change(value))) != before for value in values)
+        return
+    # Those who hold a value need no second answer for it. They try the last value instead, which saves its turn.
+    last, by_last, untried = change(values[-1]), np.zeros(len(before), bool), ~holders(values[-1])
+    for value in values[:-1]:
+        columns, mask = change(value), pl.Series(holds := holders(value))
+        mixed = {n: last.get(n, rows[n]).zip_with(mask, columns.get(n, rows[n])) for n in columns | last}
+        differs = subject.approves(replaced(rows, mixed)) != before
+        by_last, untried = by_last | differs & holds, untried & ~holds
+        yield differs & ~holds
+    if untried.any():
+        by_last[untried] = subject.approves(replaced(rows, last).filter(pl.Series(untried))) != before[untried]
+    yield by_last
+
+
 def _values_to_try(own: pl.Series, held: list[Any], hmda: bool) -> list[Any]:
     standard = {"race": RACES, "ethnicity": ETHNICITIES, "sex": {code: SEXES[code] for code in (1, 2)}}
     labels = standard.get(own.name.removeprefix("applicant_")) if hmda and not own.dtype.is_numeric() else None
@@ -123,14 +149,9 @@ def flip_test(
     affected, flips = np.zeros(len(before), bool), []
     values = [values] if isinstance(values, str) else list(dict.fromkeys(values))
     with progress(f"Changing {field}", len(values)) as advance:
-        for value in values:
-            changed = with_value(rows, own.name, value, related=related, coded=(labels, places))
-            if subject.is_estimator and value in held and held[1:]:  # Those who have the value need no second answer
-                others = places != labels.index(value)
-                flipped = np.flatnonzero(others)
-                flipped = flipped[subject.approves(changed.filter(pl.Series(others))) != before[flipped]]
-            else:
-                flipped = np.flatnonzero(subject.approves(changed) != before)
+        change = partial(changed_columns, rows, own.name, related=related, coded=(labels, places))
+        for differs in _flipped(subject, values, change, lambda v: places == (labels.index(v) if v in labels else -1)):
+            flipped = np.flatnonzero(differs)
             affected[flipped] = True
             flips.append(count_by(places[flipped], len(sizes), ~before[flipped])[sizes > 0])
             advance(1)

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .approvals import groups_to_compare, reference_among
+from .approvals import by_group
 from .changing import restatements
 from .controls import default_controls
 from .errors import InputError, unknown
@@ -99,14 +99,14 @@ def sort_into_kinds(
     comparisons: list[Comparison] = []
     sides, identity, offered = [], np.zeros(rows.height, np.int64), []
     for column in by:
-        labels = values_of(rows, column)
-        base = reference_among(labels, approved, reference.get(column) if isinstance(reference, Mapping) else reference)
-        offered += (present := groups_to_compare(labels, base, None, 1))
+        tally = by_group(values_of(rows, column), approved)
+        base = tally.reference(reference.get(column) if isinstance(reference, Mapping) else reference)
+        offered += (present := tally.compared(base, None, 1))
         named = None if groups is None else [group for group in groups if str(group) in map(str, present)]
-        compared = groups_to_compare(labels, base, named, SMALLEST_GROUP)
+        compared = tally.compared(base, named, SMALLEST_GROUP)
         if len(comparisons) + len(compared) > _MOST_COMPARISONS:
             raise InputError(f"there are over {_MOST_COMPARISONS} groups to compare: name some with groups=")
-        masks = [labels.eq_missing(label).to_numpy() for label in (base, *compared)]
+        masks = [tally.holds(label) for label in (base, *compared)]
         identity = identity * (len(masks) + 1) + np.arange(1, len(masks) + 1) @ np.array(masks)
         comparisons += [Comparison(column, str(group), str(base)) for group in compared]
         sides += [(mask, masks[0]) for mask in masks[1:]]

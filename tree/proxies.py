@@ -15,7 +15,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from .approvals import groups_to_compare, reference_among, usual_column
+from .approvals import by_group, usual_column
 from .display import Summarised, ranged
 from .errors import InputError
 from .frames import as_frame
@@ -24,7 +24,6 @@ from .predict import leaf_numbers
 from .protected import related_columns, values_of
 from .stand_ins import fold_ends, held_out_auc, made_alike
 from .subject import Subject, examine
-from .table_view import distinct_labels
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -144,12 +143,11 @@ def find_proxies(
 ) -> Proxies:
     """Rank a model's fields by how well they predict the group and how much of the approval gap they carry."""
     subject = examine(model, data, **options)
-    by = by or usual_column(subject.rows)
-    labels = values_of(subject.rows, by)
-    reference = reference_among(labels, subject.approved, reference)
-    compared = groups_to_compare(labels, reference, groups, SMALLEST_GROUP)
-    distinct, places = distinct_labels(labels)
-    members = {label: np.flatnonzero(places == distinct.index(label)) for label in (*compared, reference)}
+    by = by or usual_column(subject)
+    tally = by_group(values_of(subject.rows, by), subject.approved)
+    reference = tally.reference(reference)
+    compared = tally.compared(reference, groups, SMALLEST_GROUP)
+    members = {label: np.flatnonzero(tally.holds(label)) for label in (*compared, reference)}
     if not compared or min(map(len, members.values())) < SMALLEST_GROUP:
         raise InputError(
             f"a search for proxies needs {SMALLEST_GROUP} applicants each in {reference} and another group"
@@ -157,7 +155,7 @@ def find_proxies(
     named = subject.rows.columns if subject.reads is None else subject.reads
     if fields is not None:
         named = as_frame(subject.rows, [fields] if isinstance(fields, str) else list(fields)).columns
-    stating = related_columns(named, labels.name)
+    stating = related_columns(named, tally.name)
     fields = [name for name in named if name not in stating]
     tables, splits = [], []
     leaves = leaf_numbers(subject.tree, subject.rows, units=subject.units) if subject.tree else None
@@ -171,5 +169,5 @@ def find_proxies(
     strength = (pl.col("auc") - 0.5).clip(0) * pl.col("points").clip(0)
     ranked = pl.concat(tables).sort("flagged", strength, "auc", descending=True, maintain_order=True)
     by_split = pl.concat(splits).sort("points", descending=True, maintain_order=True) if splits else None
-    small = [group for group in groups_to_compare(labels, reference, None, 1) if group not in compared and not groups]
+    small = [group for group in tally.compared(reference, None, 1) if group not in compared and not groups]
     return Proxies(by, reference, ranked, by_split, small)

@@ -9,6 +9,7 @@ __all__ = ['Subject', 'is_canonical', 'loans_table', 'read_applications', 'exami
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from importlib import import_module
 from typing import Any
 
@@ -18,7 +19,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from .errors import InputError, unknown
-from .frames import as_frame
+from .frames import as_frame, columns_of
 from .hmda import DECIDED, PROTECTED_COLUMNS
 from .inputs import as_flat, lacks_value, sources
 from .loans import LOAN_FIELDS, Bank, Loan
@@ -32,7 +33,14 @@ from .tables import read_table
 
 # %% ../nbs/50a_subject.ipynb #2173c214
 def _as_decisions(answers: Any, favourable: Any, cutoff: float | None) -> pl.Series:
-    """True, False or null for each answer."""
+    """1 to approve, 0 or null for each answer. NumPy can read such bytes where they lie."""
+    is_whole = type(answers) is np.ndarray and answers.ndim == 1 and answers.dtype.kind in "biu"
+    if is_whole and cutoff is None and not isinstance(favourable, str):
+        return pl.Series((answers == favourable).view(np.uint8))
+    return _approving(answers, favourable, cutoff).cast(pl.UInt8)
+
+
+def _approving(answers: Any, favourable: Any, cutoff: float | None) -> pl.Series:
     column = as_series(answers, "the model's answer")
     if cutoff is not None:
         if not column.dtype.is_numeric():
@@ -107,14 +115,33 @@ def _columns_wanted(model: Any, columns: Sequence[str]) -> list[str] | None:
     return [spelt[name] for name in names]
 
 
+def _refuse_text(model: Any, columns: Columns, reads: list[str]) -> None:
+    """Boosted trees know a label by its code in the categories that they were trained on, which plain text lacks."""
+    library = {"lightgbm": "LightGBM", "xgboost": "XGBoost"}.get(type(model).__module__.partition(".")[0])
+    refused = (pl.String, pl.Enum, pl.Categorical) if library == "LightGBM" else (pl.String,)
+    for name in reads if library else ():
+        if not columns.is_categorical(name) and isinstance(columns.series(name).dtype, refused):
+            raise InputError(
+                f"{name} holds text, which {library} takes only as pandas categories: give the table as a pandas "
+                "frame, with .astype('category') on the same columns as in training"
+            )
+
+
 def _like(original: Any, frame: pl.DataFrame, *, copy: bool) -> Any:
     """A frame as the same kind of table as the original, with the same column types."""
     if nw.dependencies.is_pandas_dataframe(original):
-        kinds = dict(zip(Columns(original).names, original.dtypes.items(), strict=True))
-        arrays = {kinds[column.name]: column.to_numpy() for column in frame}
-        table = type(original)({name: array for (name, _), array in arrays.items()}, copy=copy)
-        changed = {name: dtype for (name, dtype), array in arrays.items() if dtype != array.dtype}
-        return table.astype(changed) if changed else table
+        columns, pandas = Columns(original), import_module("pandas")
+        keys, restored = dict(zip(columns.names, original.columns.tolist(), strict=True)), {}
+        for column in frame:
+            own, array = columns.native(column.name), column.to_numpy()
+            if own.dtype == object and column.has_nulls():  # An encoder tells None from NaN
+                array = array.astype(object)
+                array[column.is_null().to_numpy()] = next(iter(own[own.isna()]), None)
+            is_ready = own.dtype == array.dtype != object
+            restored[keys[column.name]] = (
+                array if is_ready else pandas.Series(array, dtype=array.dtype).astype(own.dtype)
+            )
+        return type(original)(restored, copy=copy)
     if isinstance(original, np.ndarray):
         return frame.to_numpy()
     return frame.to_arrow() if nw.dependencies.is_pyarrow_table(original) else frame
@@ -124,15 +151,44 @@ def _like(original: Any, frame: pl.DataFrame, *, copy: bool) -> Any:
 class Subject:
     """A model, and the applications that it is audited on."""
 
-    rows: pl.DataFrame
+    table: Any  # The decided applications. They stay in pandas if the model reads only plain numbers
+    usable: NDArray[np.bool_]  # True for those that the model can answer
     approved: NDArray[np.bool_]  # The model's decision on each of `rows`
-    set_aside: pl.DataFrame  # Decided applications that the model cannot answer
     undecided: int  # HMDA records with another action
     approves: Callable[[pl.DataFrame], NDArray[np.bool_]]  # Decides rows like `rows`
     reads: list[str] | None  # The model's columns, if it can say
     tree: Node | None = None
     units: str | None = None
     is_estimator: bool = False  # Which decides each row by itself, as a function need not
+
+    @cached_property
+    def columns(self) -> Columns:
+        """The table's columns, one at a time."""
+        return Columns(self.table)
+
+    @cached_property
+    def frame(self) -> pl.DataFrame:
+        """The whole table, in Polars."""
+        return _in_polars(self.table)
+
+    @cached_property
+    def rows(self) -> pl.DataFrame:
+        """The applications that the model can answer."""
+        return self.frame if self.usable.all() else self.frame.filter(self.usable)
+
+    @cached_property
+    def set_aside(self) -> pl.DataFrame:
+        """Decided applications that the model cannot answer."""
+        return self.frame.head(0) if self.usable.all() else self.frame.filter(~self.usable)
+
+
+def _in_polars(table: Any) -> pl.DataFrame:
+    return table if isinstance(table, pl.DataFrame) else Columns(table).frame()
+
+
+def _plain_numbers(columns: Columns, names: list[str]) -> bool:
+    """Whether these are NumPy's columns in a pandas frame, which a trip through Polars would leave as they are."""
+    return all(name in columns.names and type(columns.native(name)) is np.ndarray for name in names)
 
 
 def is_canonical(columns: Sequence[str]) -> bool:
@@ -161,60 +217,54 @@ def read_applications(data: Any) -> tuple[pl.DataFrame, int]:
     return decided, frame.height - decided.height
 
 
-def _parted(frame: pl.DataFrame, usable: NDArray[np.bool_]) -> tuple[pl.DataFrame, pl.DataFrame]:
-    return (frame, frame.head(0)) if usable.all() else (frame.filter(usable), frame.filter(~usable))
-
-
-def _tree_subject(tree: Node, frame: pl.DataFrame, undecided: int, units: str | None) -> Subject:
+def _tree_subject(tree: Node, table: Any, names: list[str], undecided: int, units: str | None) -> Subject:
     flat = as_flat(tree)
     flat.legend.require_favourable()
-    lacking = lacks_value(flat, frame, units=units)
-    found = sources(flat, frame.columns, lambda column, label: label in frame[column].cast(pl.String))
+    usable = ~lacks_value(flat, table, units=units)
+    found = sources(flat, names, lambda column, label: label in Columns(table).series(column).cast(pl.String))
     reads = list(dict.fromkeys(column for source in found.values() for column in source.columns))
-    rows, set_aside = _parted(frame, ~lacking)
-
-    def decide(table: pl.DataFrame) -> NDArray[np.bool_]:
-        return approves(flat, table, units=units)
-
-    return Subject(rows, decide(rows), set_aside, undecided, decide, reads, tree, units)
+    decide = partial(approves, flat, units=units)
+    approved = decide(table if usable.all() else _in_polars(table).filter(usable))
+    return Subject(table, usable, approved, undecided, decide, reads, tree, units)
 
 
 def _other_subject(
     data: Any,
-    frame: pl.DataFrame,
+    table: Any,
     undecided: int,
     predict: Callable[[Any], pl.Series],
     reads: list[str] | None,
     is_estimator: bool,
 ) -> Subject:
-    def answers(table: pl.DataFrame) -> pl.Series:
-        # A function may write to the table that it is given.
-        given = predict(_like(data, table[reads] if reads else table, copy=not is_estimator))
-        if len(given) != table.height:
-            raise InputError(f"the model gave {len(given):,} answers for {table.height:,} rows")
+    def answers(rows: Any) -> pl.Series:
+        if isinstance(rows, pl.DataFrame):  # A function may write to the table that it is given
+            own = _like(data, rows[reads] if reads else rows, copy=not is_estimator)
+        else:
+            own = rows.iloc[:, list(map(Columns(rows).names.index, reads or ()))]
+        if len(given := predict(own)) != len(rows):
+            raise InputError(f"the model gave {len(given):,} answers for {len(rows):,} rows")
         return given
 
-    def decide(table: pl.DataFrame) -> NDArray[np.bool_]:
-        if (given := answers(table)).has_nulls():
+    def decide(rows: pl.DataFrame) -> NDArray[np.bool_]:
+        if (given := answers(rows)).has_nulls():
             raise InputError("the model gives no answer for some applicants once a field is changed")
-        return given.to_numpy()
+        return given.to_numpy() > 0
 
-    usable = np.ones(frame.height, bool)
+    usable = np.ones(len(table), bool)
     try:
-        given = answers(frame)
+        given = answers(table)
     except ValueError as error:  # How scikit-learn refuses missing values
-        usable = (
-            frame.select(pl.all_horizontal(pl.col(reads or frame.columns).is_not_null()))
-            .to_series()
-            .to_numpy(writable=True)
-        )
+        frame = _in_polars(table)
+        complete = frame.select(pl.all_horizontal(pl.col(reads or frame.columns).is_not_null()))
+        usable = complete.to_series().to_numpy(writable=True)
         if isinstance(error, InputError) or usable.all() or not usable.any():
             raise
         given = answers(frame.filter(usable))
     if given.has_nulls():
         usable[usable] = given.is_not_null().to_numpy()
-    rows, set_aside = _parted(frame, usable)
-    return Subject(rows, given.drop_nulls().to_numpy(), set_aside, undecided, decide, reads, is_estimator=is_estimator)
+    return Subject(
+        table, usable, given.drop_nulls().to_numpy() > 0, undecided, decide, reads, is_estimator=is_estimator
+    )
 
 # %% ../nbs/50a_subject.ipynb #b60ba38b
 def examine(
@@ -234,19 +284,26 @@ def examine(
         raise InputError("give the applications to put to the model: a table, or the path of one")
     if (table := loans_table(data)) is not data:
         data, units = table, "thousands"
-    frame, undecided = read_applications(data)
-    if not frame.height:
+    is_pandas = nw.dependencies.is_pandas_dataframe(data)
+    table, undecided = (data, 0) if is_pandas and not is_canonical(data.columns.tolist()) else read_applications(data)
+    if not len(table):
         raise InputError("there are no decided applications to put to the model")
+    columns = Columns(table)
     if isinstance(model, Node):
         if cutoff is not None or favourable not in (None, model.legend.favourable):
             raise InputError("a tree records its own favourable label and takes no cutoff: set favourable= in training")
-        subject = _tree_subject(model, frame, undecided, units)
+        table = table if _plain_numbers(columns, as_flat(model).fields_read()) else _in_polars(table)
+        subject = _tree_subject(model, table, columns.names, undecided, units)
     else:
-        wanted = _columns_wanted(model, frame.columns) if reads is None else as_frame(frame, list(reads)).columns
+        wanted = _columns_wanted(model, columns.names) if reads is None else list(columns_of(table, list(reads)))
+        _refuse_text(model, columns, wanted or columns.names)
         if hasattr(model, "n_features_in_") and not hasattr(model, "feature_names_in_"):
             data = np.empty(0)  # It was fitted on an array, and is given one
-        predict = _predictor(model, favourable, cutoff)
-        subject = _other_subject(data, frame, undecided, predict, wanted, hasattr(model, "predict"))
-    if not subject.rows.height:
-        raise InputError(f"all {frame.height:,} applications lack a value that the model reads")
+        predict, is_estimator = _predictor(model, favourable, cutoff), hasattr(model, "predict")
+        as_it_is = is_estimator and table is data and wanted and _plain_numbers(columns, wanted)
+        subject = _other_subject(
+            data, table if as_it_is else _in_polars(table), undecided, predict, wanted, is_estimator
+        )
+    if not len(subject.approved):
+        raise InputError(f"all {len(table):,} applications lack a value that the model reads")
     return subject

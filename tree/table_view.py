@@ -36,11 +36,6 @@ def _pandas_column(table: Any, place: int) -> Any:
     return array if isinstance(array, np.ndarray) and array.dtype.kind in "biuf" else table.iloc[:, place]
 
 
-def _as_series(column: Any, name: str) -> pl.Series:
-    is_usual = type(column) is np.ndarray and column.dtype in (np.bool_, np.int64, np.float64)
-    return as_polars(column, name) if is_usual else as_series(column, name)
-
-
 class Columns:
     """Any table, from which columns are taken by name as they are needed."""
 
@@ -79,9 +74,15 @@ class Columns:
         column = self.native(name)
         return column if type(column) is np.ndarray and column.dtype.kind in "biuf" else self[name]
 
+    def series(self, name: str) -> pl.Series:
+        """A column in Polars, with null for missing."""
+        column = self.native(name)
+        is_usual = type(column) is np.ndarray and column.dtype in (np.bool_, np.int64, np.float64)
+        return as_polars(column, name) if is_usual else as_series(column, name)
+
     def frame(self) -> pl.DataFrame:
         """The whole table, with null for missing."""
-        return pl.DataFrame([_as_series(self.native(name), name) for name in self.names])
+        return pl.DataFrame([self.series(name) for name in self.names])
 
     def __getitem__(self, name: str) -> Column:
         column = self.native(name)
