@@ -134,9 +134,10 @@ def gap_tables(by_group: pl.DataFrame, gaps: pl.DataFrame, reference: object, be
     flags = pl.Series(
         "four_fifths", ["" if not below else "below" if high < 0.8 else "below, uncertain" for below, high in verdicts]
     )
-    selection = table(selection_rate=".1%", impact_ratio=".2f").insert_column(1, by_group["n"]).with_columns(flags)
+    selection = table(selection_rate=".1%", impact_ratio=".2f").insert_column(1, by_group["n"])
     parts: list[str | pl.DataFrame] = [f"Selection, with impact ratios against {named(best)}:", selection]
     if by_group["below_four_fifths"].any():
+        selection.insert_column(selection.width, flags)
         parts.append("The four-fifths rule assumes that being selected is good. If it is not, a high rate is the harm.")
     if "tpr" in by_group:
         parts += ["Errors:", table(tpr=".1%", fpr=".1%", precision=".1%", accuracy=".1%")]

@@ -74,7 +74,7 @@ class Parity(Summarised):
         return self._draw(["bars"])
 
     def plot_density(self) -> "Figure":
-        """The scores by group, with the cutoff marked."""
+        """The scores by group, with the cut-off marked."""
         return self._draw(["density"])
 
     def plot_roc(self) -> "Figure":
@@ -181,7 +181,7 @@ def _parity_function(name: str, measure: str) -> ParityFunction:
         weights: Any = None,
         weighting: Weighting | None = None,
         confidence: float = 0.95,
-    ) -> Parity:
+    ) -> "Parity":
         if probs is None and (preds is None or measure == "auc"):
             raise InputError(f"{name} needs probs{'' if measure == 'auc' else ' or preds'}")
         if outcome is None and measure not in ("selected", "selection_rate"):

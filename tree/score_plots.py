@@ -35,7 +35,7 @@ def _lines(labels: Sequence[object]) -> list[dict[str, Any]]:
 
 
 def draw_density(axes: Axes, groups: Sequence[ScoreCounts], labels: Sequence[object], cutoff: float | None) -> None:
-    """Each group's distribution of scores, with the cutoff marked."""
+    """Each group's distribution of scores, with the cut-off marked."""
     finite = np.concatenate([group.scores[np.isfinite(group.scores)] for group in groups])
     least, most = (0, 1) if ((finite >= 0) & (finite <= 1)).all() else (finite.min() - 1e-6, finite.max() + 1e-6)
     edges = np.linspace(least, most, 257)
@@ -53,14 +53,14 @@ def draw_density(axes: Axes, groups: Sequence[ScoreCounts], labels: Sequence[obj
     if cutoff is not None and np.isfinite(cutoff):
         axes.axvline(cutoff, color=INK, linewidth=1, linestyle="--")
         axes.text(
-            cutoff, 0.99, f" cutoff {cutoff:g}", transform=axes.get_xaxis_transform(), va="top", size=9, color=INK
+            cutoff, 0.99, f" cut-off {cutoff:g}", transform=axes.get_xaxis_transform(), va="top", size=9, color=INK
         )
     axes.set(xlabel="Score", ylabel="Density", ylim=(0, axes.get_ylim()[1] * 1.08))
     add_title(axes, "Scores")
 
 
 def draw_roc(axes: Axes, groups: Sequence[ScoreCounts], labels: Sequence[object]) -> None:
-    """Each group's true-positive rate against its false-positive rate, as the cutoff falls."""
+    """Each group's true-positive rate against its false-positive rate, as the cut-off falls."""
     for group, line in zip(groups, _lines(labels), strict=True):
         passed = np.pad(np.cumsum(group.weight[:, ::-1], axis=1), ((0, 0), (1, 0)))
         if passed[NEGATIVE, -1] and passed[POSITIVE, -1]:

@@ -14,7 +14,6 @@ from textwrap import fill
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike
 
 from .spelling import MISSING_LABEL
@@ -100,4 +99,4 @@ def dot_plot(
     for row, note in enumerate(notes):
         axes.text(1.02, row, plain(note, 60), transform=axes.get_yaxis_transform(), va="center", size=9, color=GREY)
     if percent:
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.xaxis.set_major_formatter(lambda share, _: f"{round(100 * share, 6):g}%")
