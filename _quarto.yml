@@ -52,14 +52,15 @@ website:
         contents:
           - 11_split_by_hand.ipynb
           - 15_classifier.ipynb
-          - 16_evaluation.ipynb
+          - 14c_tree_model.ipynb
+          - 27b_evaluation.ipynb
           - 10c_predict.ipynb
           - 17a_explanation.ipynb
           - 17c_drawing.ipynb
           - 03a_storage.ipynb
           - 18_importing.ipynb
           - section: How it works
-            contents: [{ auto: ["0[1-4]!(_|a_storage).ipynb", "1!(0c_|1_|5_|6_|7a_|7c_|8_).ipynb"] }]
+            contents: [{ auto: ["0[1-4]!(_|a_storage).ipynb", "1!(0c_|1_|4c_|5_|7a_|7c_|8_).ipynb"] }]
       - section: Fairness metrics
         contents:
           - 26_metrics.ipynb
@@ -69,7 +70,7 @@ website:
           - 28c_text.ipynb
           - 28d_text_audit.ipynb
           - section: How it works
-            contents: [{ auto: "2!(6_|7_|7a_|8c_|8d_|9).ipynb" }]
+            contents: [{ auto: "2!(6_|7_|7a_|7b_|8c_|8d_|9).ipynb" }]
       - section: Thresholds
         contents:
           - 35_thresholds.ipynb

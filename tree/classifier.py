@@ -6,212 +6,21 @@
 __all__ = ['TreeClassifier']
 
 # %% ../nbs/15_classifier.ipynb #f0864e37
-from collections.abc import Collection, Mapping, Sequence
-from functools import cached_property, partial
-from math import ceil
-from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any
 
-import numpy as np
-import polars as pl
-from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .coding import CodedTable, code_table
-from .errors import InputError, unknown
-from .flat import LEAF, FlatTree, unflatten
-from .grower import Limits, grow
-from .inputs import apparent_units, typical_size
-from .predict import leaf_numbers, leaf_values, predict_many
-from .predictors import Node
-from .protected import Protected, checked_traits, labels_to_record
-from .pruning import cross_validate, gains, keep_splits, strengths
-from .splits import MONEY_FIELDS, Legend, Units, arrange_classes
-from .table_view import Columns
-from .training_data import feature_columns, require_aligned, row_weights, target_labels
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from .tree_model import TreeModel
 
 # %% ../nbs/15_classifier.ipynb #88b70e17
-class TreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """A decision tree with exact splits, trained straight from a frame."""
+class TreeClassifier(TreeModel, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A decision tree with exact splits, trained straight from a frame. Its methods are those of `TreeModel`."""
 
-    def __init__(
-        self,
-        *,
-        criterion: str = "gini",  # Or "entropy"
-        max_depth: int | None = None,
-        min_samples_split: float = 2,  # Rows, or a fraction of them
-        min_samples_leaf: float = 1,  # Rows, or a fraction of them
-        min_weight_fraction_leaf: float = 0.0,  # The least share of the total weight in a leaf
-        class_weight: Mapping[Any, float] | str | None = None,  # By label, or "balanced"
-        ccp_alpha: float | str = 0.0,  # The price of a split in pruning, or "cv" to choose it by cross-validation
-        cv: int = 5,  # Folds for that choice
-        favourable: Any = None,  # The label that is good for the applicant. Audits need it
-        units: Units | None = None,  # Of the columns `amount` and `income`. Dollars are recognised by their size
-        categorical: Collection[str] | None = None,  # Columns of numbers that are really categories
-        bands: Mapping[str, Sequence[Any]] | None = None,  # Columns of labels that have an order, lowest first
-        protected: Protected = None,  # Columns that state a trait, if name and labels do not say so: {"demo": "race"}
-        n_jobs: int | None = None,  # Threads for training; by default every core
-        random_state: int | None = 0,  # Deals the folds
-    ) -> None:
-        self.criterion, self.max_depth, self.class_weight = criterion, max_depth, class_weight
-        self.min_samples_split, self.min_samples_leaf = min_samples_split, min_samples_leaf
-        self.min_weight_fraction_leaf, self.protected = min_weight_fraction_leaf, protected
-        self.ccp_alpha, self.cv, self.favourable, self.units = ccp_alpha, cv, favourable, units
-        self.categorical, self.bands, self.n_jobs, self.random_state = categorical, bands, n_jobs, random_state
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Grow the tree, and prune it if asked."""
-        columns = feature_columns(X)
-        if not columns.height or not columns.names:
-            raise InputError(f"X has {columns.height} rows and {len(columns.names)} columns: nothing to train on")
-        limits, entropy = _checked_limits(self, columns.height), self.criterion != "gini"
-        labels, positions = target_labels(y, X, columns.height)
-        require_aligned(sample_weight, X, "sample_weight")
-        weights = row_weights(sample_weight, self.class_weight, labels, positions)
-        named = () if self.categorical is None else self.categorical
-        categorical = [named] if isinstance(named, str) else list(named)
-        table = code_table(columns, categorical=categorical, bands=self.bands, threads=self.n_jobs)
-        legend = _legend(self, table, labels, weighted=weights is not None)
-        places = {label: place for place, label in enumerate(legend.classes)}
-        self._places = np.array([places[label] for label in labels], np.uint32)
-        cells = positions if list(legend.classes) == labels else self._places[positions]
-        options: dict[str, Any] = {"limits": limits, "entropy": entropy, "threads": self.n_jobs}
-        grow_tree = partial(grow, table, cells, legend, weights=weights, **options)
-        flat, alpha = grow_tree(), self.ccp_alpha
-        for stale in ("root_", "pruning_", "feature_names_in_"):
-            self.__dict__.pop(stale, None)
-        if alpha:
-            worth = strengths(flat, entropy=entropy)
-            if alpha == "cv":
-
-                def grow_on(rows: NDArray[np.bool_]) -> tuple[FlatTree, NDArray[Any]]:
-                    tree = grow_tree(rows=rows)
-                    return tree, leaf_numbers(tree, columns, units="same")
-
-                options = {"folds": self.cv, "seed": self.random_state or 0, "entropy": entropy}
-                each = np.ones(columns.height) if weights is None else weights
-                self.pruning_ = cross_validate(worth, grow_on, cells, each, **options)
-                alpha = self.pruning_.filter("chosen")["alpha"].item()
-            flat = keep_splits(flat, worth > float(alpha))
-        self.flat_, self.ccp_alpha_ = flat, alpha
-        self.classes_, self.n_features_in_ = np.array(labels), len(table.names)
-        if not _is_unnamed(columns.names):
-            self.feature_names_in_ = np.array(table.names, dtype=object)
-        return self
-
-    @cached_property
-    def root_(self) -> Node:
-        """The fitted tree."""
+    def _check_fitted(self) -> None:
         check_is_fitted(self)
-        root = unflatten(self.flat_)
-        vars(root)["_flat"] = Node.edits, self.flat_
-        return root
-
-    @property
-    def feature_importances_(self) -> NDArray[np.float64]:
-        """Each column's share of all the impurity that the tree removes."""
-        check_is_fitted(self)
-        gain = gains(self.flat_, entropy=self.criterion != "gini")
-        totals = np.bincount(self.flat_.feature + 1, gain, self.n_features_in_ + 1)[1:]
-        return np.asarray(totals / (totals.sum() or 1))
-
-    def importances(self) -> pl.DataFrame:
-        """Each `field` with its `importance`, the most important first."""
-        table = pl.DataFrame({"importance": self.feature_importances_, "field": self.flat_.fields})
-        return table.select("field", "importance").sort("importance", descending=True, maintain_order=True)
-
-    def predict(self, X: Any, *, units: str | None = None) -> NDArray[Any]:
-        """The heaviest label in each row's leaf. Money is checked and converted as in `predict_many`."""
-        columns = self._columns(X)
-        return predict_many(self.flat_, columns, units=units)
-
-    def predict_proba(self, X: Any, *, units: str | None = None) -> NDArray[np.float64]:
-        """The share of each of `classes_` in each row's leaf."""
-        columns = self._columns(X)
-        assert self.flat_.counts is not None
-        counts = self.flat_.counts[:, self._places]
-        return leaf_values(self.flat_, counts / counts.sum(axis=1, keepdims=True), columns, units=units)
-
-    def apply(self, X: Any, *, units: str | None = None) -> NDArray[np.int32]:
-        """The number of each row's leaf, in the order of `Node.walk`."""
-        columns = self._columns(X)
-        return leaf_numbers(self.flat_, columns, units=units)
-
-    def get_n_leaves(self) -> int:
-        """The number of leaves."""
-        check_is_fitted(self)
-        return int((self.flat_.feature == LEAF).sum())
-
-    def get_depth(self) -> int:
-        """The most questions that any row is asked."""
-        return max(depth for _, depth in self.root_.walk())
-
-    def plot(self, **options: Any) -> "Figure":
-        """A drawing of the tree. The options are those of `draw_tree`."""
-        return self.root_.plot(**options)
-
-    def _columns(self, X: Any) -> Columns:
-        check_is_fitted(self)
-        columns, expected = feature_columns(X), self.n_features_in_
-        if _is_unnamed(columns.names) or not hasattr(self, "feature_names_in_"):
-            if (found := len(columns.names)) != expected:
-                raise InputError(
-                    f"X has {found} features, but TreeClassifier is expecting {expected} features as input"
-                )
-            if set(columns.names) != set(self.flat_.fields):
-                columns.rename(self.flat_.fields)
-        return columns
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
-
-# %% ../nbs/15_classifier.ipynb #fa7022b2
-def _is_unnamed(names: Sequence[str]) -> bool:
-    return all(name == f"x{index}" for index, name in enumerate(names))
-
-
-def _legend(model: TreeClassifier, table: CodedTable, labels: list[Any], *, weighted: bool) -> Legend:
-    sizes = {name: typical_size(table.numbers[name]) for name in MONEY_FIELDS if name in table.numbers}
-    # Small amounts may be dollars or thousands, but large ones can only be dollars
-    in_dollars = {apparent_units([size]) for size in sizes.values()} == {"dollars"}
-    return Legend(
-        *arrange_classes(labels, model.favourable),
-        units=model.units or ("dollars" if in_dollars else None),
-        weighted=weighted,
-        protected=checked_traits(model.protected, table.names),
-        labels=labels_to_record(dict.fromkeys(table.names, ()) | table.labels),
-        typical={name: size for name, size in sizes.items() if size > 0},
-    )
-
-
-def _checked_limits(model: TreeClassifier, rows: int) -> Limits:
-    def whole(name: str, least: int, *, or_fraction: bool = False) -> int:
-        value: Any = getattr(model, name)
-        if or_fraction and isinstance(value, float) and 0 < value <= 1:
-            return max(least, ceil(value * rows))
-        if not isinstance(value, Integral) or int(value) < least:
-            wanted = f"a whole number of at least {least}{', or a fraction' if or_fraction else ''}"
-            raise InputError(f"{name} must be {wanted}, not {value!r}")
-        return min(int(value), 1 << 40)
-
-    if model.criterion not in ("gini", "entropy", "log_loss"):
-        raise unknown("criterion", model.criterion, ["gini", "entropy"])
-    if model.ccp_alpha == "cv":
-        if whole("cv", 2) > rows:
-            raise InputError(f"{model.cv} folds need at least that many rows, and n_samples={rows}")
-    elif not (isinstance(model.ccp_alpha, Real) and model.ccp_alpha >= 0):
-        raise InputError(f"ccp_alpha must be 'cv' or a number of at least 0, not {model.ccp_alpha!r}")
-    depth = None if model.max_depth is None else whole("max_depth", 1)
-    if not (isinstance(share := model.min_weight_fraction_leaf, int | float) and 0 <= share <= 0.5):
-        raise InputError(f"min_weight_fraction_leaf must be from 0 to 0.5, not {share!r}")
-    min_split, min_leaf = (
-        whole("min_samples_split", 2, or_fraction=True),
-        whole("min_samples_leaf", 1, or_fraction=True),
-    )
-    return Limits(depth, min_split, min_leaf, share)

@@ -21,9 +21,9 @@ from .lessons import Lesson, favourable_label, hmda_lesson, table_lesson
 from .options import Filters, Flag, Names
 from .output import replacing
 from .predictors import Node
-from .records import is_hmda
+from .records import is_hmda, is_synthetic
 from .storage import save_tree
-from .terminal import check_outputs, printable, save_json, save_plot, text_table
+from .terminal import check_outputs, print_origin, printable, save_json, save_plot, text_table
 from .wording import protected_fields
 
 # %% ../nbs/83_command_train.ipynb #6c9a0873
@@ -138,14 +138,14 @@ def train(
     json
         Save the scores, the importances and the notes.
     """
-    from tree.classifier import TreeClassifier  # scikit-learn and Numba would slow down --help
-    from tree.evaluation import evaluate
+    from tree.evaluation import fit_and_score  # Numba would slow down --help
     from tree.pruning import without_idle_splits
+    from tree.tree_model import TreeModel
 
     check_outputs(output, dot, json, inputs=[file, filters.names if filters else None], plots=[plot])
     if output and output.suffix.lower() == ".csv":
         raise InputError(f"four columns cannot hold a trained tree: save it as {output.with_suffix('.json').name}")
-    if not plain_table and is_hmda(file):
+    if hmda := not plain_table and is_hmda(file):
         lesson = hmda_lesson(file, target, features or [], with_protected, filters)
     elif filters is not None and filters != Filters():
         raise InputError(f"filters such as --lender need HMDA records, and {file.name} is read as a plain table")
@@ -154,7 +154,7 @@ def train(
     if strays := [name for name in drop or [] if name not in lesson.features.columns]:
         raise unknown("feature", strays[0], lesson.features.columns)
     X, y = lesson.features.drop(pl.selectors.by_name(drop or [])), lesson.target
-    model = TreeClassifier(
+    model = TreeModel(
         criterion=criterion,
         max_depth=max_depth,
         min_samples_split=min_samples_split,
@@ -169,8 +169,10 @@ def train(
     )
     if not X.width:
         raise InputError(" ".join(["no column is left to learn from.", *lesson.notes]))
-    scores = evaluate(model, X, y, test_size=test_size, seed=abs(seed), confidence=confidence) if test_size else None
-    model = scores.model if scores else model.fit(X, y)
+    if test_size:
+        scores = fit_and_score(model, X, y, test_size=test_size, seed=abs(seed), confidence=confidence)
+    else:
+        scores, model = None, model.fit(X, y)
     model.flat_ = without_idle_splits(model.flat_)
     root, trained_on = model.root_, len(y) - (scores.n if scores else 0)
     notes, ranking = lesson.notes + _cautions(root, lesson), model.importances()
@@ -194,4 +196,5 @@ def train(
     if output:
         save_tree(root, output)
     notes += [f"Wrote {path}." for path in (output, plot, dot, json) if path]
+    print_origin(synthetic=hmda and is_synthetic(file), steps=None)
     print("\n".join([*lines, *(fill(printable(note), 110, subsequent_indent="  ") for note in notes)]).rstrip())

@@ -12,8 +12,6 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
-from sklearn.utils import check_array, column_or_1d
 
 from .errors import InputError, unknown
 from .loans import Loan
@@ -27,8 +25,10 @@ def feature_columns(X: Any) -> Columns:
         raise InputError("a TreeClassifier takes a table: to decide or audit Loans, pass its .root_")
     is_records = isinstance(X, list) and X and isinstance(X[0], Mapping)
     is_frame = nw.dependencies.is_into_dataframe(X) or getattr(getattr(X, "dtype", None), "names", None)
-    if is_frame or is_records or (isinstance(X, Mapping) and not issparse(X)):
+    if is_frame or is_records or (isinstance(X, Mapping) and not hasattr(X, "toarray")):  # Not a sparse matrix
         return Columns(X)
+    from sklearn.utils import check_array  # Slow to import, and a frame does not need it
+
     array = check_array(X, dtype=None, ensure_all_finite=False)
     if array.dtype.kind == "U" and not isinstance(X, np.ndarray):
         array = np.array(X, dtype=object)  # Or the numbers in a list of mixed rows would turn to text
@@ -43,7 +43,11 @@ def target_labels(y: Any, X: Any, height: int) -> tuple[list[Any], NDArray[Any]]
         raise InputError("training requires y to be passed, but the target y is None")
     require_aligned(y, X, "y")
     if not nw.dependencies.is_into_series(y) and not (isinstance(y, list) and np.ndim(y[:1]) == 1):
-        y = column_or_1d(np.asarray(y), warn=True)
+        y = np.asarray(y)
+        if y.ndim != 1 or y.dtype.kind == "c":
+            from sklearn.utils import column_or_1d
+
+            y = column_or_1d(y, warn=True)
     if isinstance(getattr(y, "dtype", None), np.dtype) and y.dtype.kind in "biu" and len(y) == height:
         values = np.asarray(y)
         lowest, highest = values.min(), values.max()
