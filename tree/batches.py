@@ -93,7 +93,8 @@ class _RowParser:
         first, self.row_number = self.row_number + 1, self.row_number + len(batch.row_numbers)
         return batch._replace(row_numbers=range(first, self.row_number + 1))
 
-    def parse(self, piece: Piece) -> Iterator[list[str]]:
+    def parse(self, piece: Piece, needed: int = -1) -> Iterator[list[str]]:
+        """The rows that are not blank. Only the first `needed` fields are sure to be cut apart."""
         lines = self.unfinished + _lines(decoded(piece.buffer[: piece.size]))
         if max(map(len, lines)) > MAX_LINE or sum(map(len, self.unfinished)) > MAX_LINE:
             raise line_too_long(self.file)
@@ -110,12 +111,14 @@ class _RowParser:
                         raise self._fault(1, f"has a stray quote or an overlong field ({error})") from None
                     self.unfinished = lines[-reader.line_num :]
                     return
-            else:
-                row = line.rstrip("\r\n").split(delimiter)  # What `csv` would give, in a third of the time
+                width = len(row)
+            else:  # What `csv` would give, in a third of the time. A row that may be blank is split whole
+                row = line.rstrip("\r\n").split(delimiter, needed if line[0].isalnum() else -1)
+                width = len(row) + row[-1].count(delimiter)
             self.row_number += 1
             if self.row_number > self.skip and (row[0].strip() or not is_blank(row)):
-                if len(row) != self.width:
-                    raise self._fault(0, f"has {len(row)} fields where {self.width} were expected")
+                if width != self.width:
+                    raise self._fault(0, f"has {width} fields where {self.width} were expected")
                 yield row
 
     def finish(self) -> None:
@@ -193,6 +196,7 @@ class TextSheet(Sheet):
         skip = self.title_rows + request.header_rows
         parser = _RowParser(self.file, delimiter=self.delimiter, width=request.width, skip=skip)
         pick, stored = itemgetter(*request.wanted, 0), 0  # With two or more positions, itemgetter always gives a tuple
+        needed = 1 + max(request.wanted, default=0)
         if _scan_pays(self.file, len(request.wanted) / request.width):
             source = self._scanned(cut_after(pieces(self.file, self.piece_size), lines=skip), request)
         else:
@@ -200,7 +204,7 @@ class TextSheet(Sheet):
         for piece, found in source:
             if batch := found and parser.accept(found):
                 yield batch
-            elif picked := [(*pick(row), parser.row_number) for row in parser.parse(piece)]:
+            elif picked := [(*pick(row), parser.row_number) for row in parser.parse(piece, needed)]:
                 *cells, _, row_numbers = zip(*picked, strict=True)
                 yield Batch([encode(column) for column in cells], row_numbers)
             piece.release()
