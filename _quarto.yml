@@ -42,12 +42,16 @@ website:
         contents:
           - 08a_download.ipynb
           - 00h_records.ipynb
+          - 00da_canonical.ipynb
           - 05_denials.ipynb
+          - 07_criteria.ipynb
           - 07a_populations.ipynb
           - 06_lenders.ipynb
+          - 00ha_converting.ipynb
+          - 00i_tables.ipynb
           - 00m_sample.ipynb
           - section: How it works
-            contents: [{ auto: ["00!(0|_|h_|m_|[n-z]).ipynb", "0!([0-4]|5_|6_|7a_|8a_).ipynb"] }]
+            contents: [{ auto: ["00!(0|_|da_|h_|ha_|i_|m_|[n-z]).ipynb", "0!([0-4]|5_|6_|7_|7a_|8a_).ipynb"] }]
       - section: Trees
         contents:
           - 11_split_by_hand.ipynb
@@ -73,11 +77,12 @@ website:
             contents: [{ auto: "2!(6_|7_|7a_|7b_|8c_|8d_|9).ipynb" }]
       - section: Thresholds
         contents:
+          - 34_strategies.ipynb
           - 35_thresholds.ipynb
           - 36_tradeoffs.ipynb
           - 39_explorer.ipynb
           - section: How it works
-            contents: [{ auto: ["29*.ipynb", "3!(5_|6_|9_).ipynb"] }]
+            contents: [{ auto: ["29*.ipynb", "3!(4_|5_|6_|9_).ipynb"] }]
       - section: Lender audit
         contents:
           - 42_gaps.ipynb

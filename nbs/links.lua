@@ -19,3 +19,11 @@ function Link(link)
   end
   return link
 end
+
+-- Mark code that is short enough to keep on one line, for styles.css.
+function Code(code)
+  if #code.text <= 30 and quarto.doc.is_format("html") then
+    code.classes:insert("unbroken")
+  end
+  return code
+end

@@ -1243,6 +1243,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                   'tree.simulations.simulate_market': ('simulations.html#simulate_market', 'tree/simulations.py')},
             'tree.site_pages': { 'tree.site_pages._anchors': ('site.html#_anchors', 'tree/site_pages.py'),
                                  'tree.site_pages._fenced': ('site.html#_fenced', 'tree/site_pages.py'),
+                                 'tree.site_pages._names': ('site.html#_names', 'tree/site_pages.py'),
                                  'tree.site_pages._outline': ('site.html#_outline', 'tree/site_pages.py'),
                                  'tree.site_pages._public': ('site.html#_public', 'tree/site_pages.py'),
                                  'tree.site_pages._shown': ('site.html#_shown', 'tree/site_pages.py'),

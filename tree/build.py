@@ -23,7 +23,7 @@ _SPELLINGS = {name.lower(): name for name in chain(["class"], LOAN_FIELDS, *TEXT
 
 
 def usual_spelling(field: str) -> str:
-    """To a `Loan`, "Amount" or "white" would be 0 for everyone, which no one who typed them can have meant."""
+    """A field as a `Loan` spells it. As typed, "Amount" or "white" would be 0 for everyone."""
     return _SPELLINGS.get(" ".join(field.lower().split()), field.strip())
 
 

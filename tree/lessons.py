@@ -68,7 +68,7 @@ def table_lesson(file: Path, target: str | None, features: list[str], named: lis
         raise InputError(f"{target} is the target, and cannot be a feature too")
     rows, notes = table.drop_nulls(pl.selectors.by_name(target)), []
     if len(rows) < len(table):
-        notes.append(f"Set aside {count(len(table) - len(rows), 'row')} with no {target}.")
+        notes.append(f"Set aside {count(len(table) - len(rows), 'row')} with no {target} value.")
     others = [name for name in table.columns if name != target]
     if not features and (unusable := [name for name in others if _unusable(rows[name])]):
         others = [name for name in others if name not in unusable]

@@ -25,6 +25,14 @@ def _public(body: list[ast.stmt]) -> list[_Definition]:
     return [node for node in body if isinstance(node, _Definition) and not re.match(r"_(?!_init__)", node.name)]
 
 
+def _names(node: ast.stmt) -> list[str]:
+    """What a statement defines: a function, a class or public constants."""
+    if isinstance(node, _Definition):
+        return [node.name]
+    targets = node.targets if isinstance(node, ast.Assign) else [node.target] if isinstance(node, ast.AnnAssign) else []
+    return re.findall(r"\b[A-Z][A-Z_]+\b", " ".join(map(ast.unparse, targets)))
+
+
 def _outline(node: _Definition, lines: list[str]) -> list[str]:
     """A definition's lines up to its docstring, and those of a class's fields and public methods."""
     first = node.body[0]
@@ -53,7 +61,7 @@ def _anchors(node: _Definition) -> str:
 
 def _shown(node: _Definition, lines: list[str]) -> str:
     if f"`fairtree {node.name}" not in (ast.get_docstring(node) or ""):  # Only a command has an example of itself
-        return _fenced("\n".join(_outline(node, lines)))
+        return _fenced(re.sub(r"  # type: ignore.*", "", "\n".join(_outline(node, lines))))
     command = [sys.executable, "-X", "utf8", "-c", "from tree.cli import main; main()", node.name, "--help"]
     text = subprocess.check_output(command, encoding="utf-8", env=os.environ | {"COLUMNS": "118", "TERM": "dumb"})
     return _fenced(text.strip(), "text")
@@ -62,10 +70,10 @@ def _shown(node: _Definition, lines: list[str]) -> str:
 def definitions_markdown(code: str, *, whole: bool) -> str:
     """An exported cell as Markdown: `whole`, or as an outline with the source folded below it."""
     body = ast.parse(code).body
-    public, defined = _public(body), [node.name for node in body if isinstance(node, _Definition)]
+    public, defined = _public(body), [name for node in body for name in _names(node)]
     if whole:
         return "".join(map(_anchors, public)) + "\n\n" + _fenced(code)
-    if not defined and isinstance(body[0], ast.Import | ast.ImportFrom):
+    if isinstance(body[0], ast.Import | ast.ImportFrom) and not any(isinstance(node, _Definition) for node in body):
         return ""
     parts = [
         f"### {_anchors(node)}{node.name} {{#def-{node.name} .definition}}\n\n" + _shown(node, code.splitlines())

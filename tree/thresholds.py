@@ -162,7 +162,7 @@ class Thresholds(Summarised):
         return plot_profit_curves(self.book, self.terms.stakes, self.lotteries, title=self._title())
 
     def _title(self) -> str:
-        name = STRATEGIES[self.strategy].title if len(self.lotteries) > 1 else f"Best {self.terms.objective}"
+        name = STRATEGIES[self.strategy].title if len(self.lotteries) > 1 else f"Aiming for {self.terms.objective}"
         return f"{name}: profit {amount(self.profit)}, {self.correct:.1%} correct"
 
     def summary(self) -> list[str | pl.DataFrame]:

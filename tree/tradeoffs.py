@@ -60,9 +60,10 @@ class ToleranceCurve(Summarised):
 
     def plot(self) -> "Figure":
         """Profit against tolerance, between the two strategies that have no tolerance."""
-        from tree.style import GREY, INK, LINE_STYLES, new_figure
+        from tree.style import GREEN, GREY, INK, LINE_STYLES, PINK, new_figure
 
         figure, [axes] = new_figure()
+        axes.set_prop_cycle(color=[GREEN, PINK])  # Blue and orange would be taken for the first two groups
         for style, ((name,), rows) in zip(
             LINE_STYLES, self.table.group_by("strategy", maintain_order=True), strict=False
         ):
