@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .diagram import Cell, Diagram, as_flags
-from .space import Space, condition_words
+from .space import Space
 from .variables import Variable
 from .wording import listed
 
@@ -77,17 +77,21 @@ class Region:
     cell: Cell
     counted: bool = False
 
+    def _restricted(self) -> list[int]:
+        diagram = self.space.diagram
+        places = [at for at, atoms in enumerate(self.cell.box[:-1]) if atoms != diagram.everyone[at]]
+        return sorted(places, key=lambda at: bool(diagram.variables[at].cuts))
+
     @property
     def limits(self) -> list[tuple[Variable, int]]:
         """Each variable that the region restricts, labels first, with its atoms."""
-        pairs = zip(self.space.diagram.variables, self.cell.box, strict=False)
-        return sorted((pair for pair in pairs if pair[1] != pair[0].everything), key=lambda pair: bool(pair[0].cuts))
+        return [(self.space.diagram.variables[at], self.cell.box[at]) for at in self._restricted()]
 
     @property
     def conditions(self) -> dict[str, str]:
         """Each restriction in words, by variable."""
-        speaks_loan = self.space.diagram.flat.legend.speaks_loan
-        return {variable.name: condition_words(variable, atoms, speaks_loan) for variable, atoms in self.limits}
+        space, box = self.space, self.cell.box
+        return {space.diagram.variables[at].name: space.condition(at, box[at]) for at in self._restricted()}
 
     @property
     def where(self) -> str:

@@ -6,7 +6,7 @@
 __all__ = ['condition_words', 'Space']
 
 # %% ../nbs/52aa_space.ipynb #16414435
-from dataclasses import dataclass
+from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
@@ -38,8 +38,8 @@ _LOAN_FIELDS: dict[str, Any] = {
 
 def condition_words(variable: Variable, atoms: int, speaks_loan: bool) -> str:
     """A restriction on one variable, as a phrase."""
-    words, excluded = variable.words(atoms), variable.words(variable.everything & ~atoms)
-    if "any other" in words and excluded:
+    words = variable.words(atoms)
+    if "any other" in words and (excluded := variable.words(variable.everything & ~atoms)):
         return f"{variable.name} not {listed(excluded, 'or')}"
     is_purpose = speaks_loan and variable.name == "purpose" and "Not applicable" not in words
     return " or ".join(words) if is_purpose else f"{variable.name} {' or '.join(words)}"
@@ -63,13 +63,17 @@ def _atoms_of(variable: Variable, column: pl.Series) -> Rows:
     return np.array([*(atoms.get(label, len(atoms)) for label in present), variable.missing], np.intp).take(positions)
 
 
-@dataclass(frozen=True)
 class Space:
     """Translates between a tree's atoms and real or invented applicants."""
 
-    diagram: Diagram
-    meant: Meanings
-    units: str | None = None
+    def __init__(self, diagram: Diagram, meant: Meanings, units: str | None = None) -> None:
+        self.diagram, self.meant, self.units = diagram, meant, units
+        variables, remembered = diagram.variables, lru_cache(4096)  # Neighbouring regions share most of their sides
+        self.condition = remembered(
+            lambda at, atoms: condition_words(variables[at], atoms, diagram.flat.legend.speaks_loan)
+        )
+        self._example = remembered(lambda at, atoms: variables[at].example(atoms))
+        self.names = remembered(self._names)
 
     def atoms(self, data: Any) -> list[Rows]:
         """Each applicant's atom in each variable, and last their identity. Past the end if they have none."""
@@ -110,7 +114,7 @@ class Space:
             raise InputError("the tree has no route for a missing value there")
         return self.diagram.identities.index(atoms)
 
-    def names(self, identities: int) -> tuple[str, ...]:
+    def _names(self, identities: int) -> tuple[str, ...]:
         """A set of identities in words."""
         protected, everyone = [self.diagram.variables[at] for at in self.diagram.protected], self.diagram.identities
         chosen = {atoms for number, atoms in enumerate(everyone) if identities >> number & 1}
@@ -134,15 +138,17 @@ class Space:
     def applicant(self, box: Box, identities: int) -> Any:
         """Someone in the box with one of these identities: a `Loan` if the tree speaks of loans, otherwise a row."""
         identity = self.diagram.identities[(identities & -identities).bit_length() - 1]
-        atoms = dict(enumerate(box)) | {
-            at: 1 << atom for at, atom in zip(self.diagram.protected, identity, strict=True)
-        }
-        values = {variable.name: variable.example(atoms[at]) for at, variable in enumerate(self.diagram.variables)}
+        atoms = list(box)
+        for at, atom in zip(self.diagram.protected, identity, strict=True):
+            atoms[at] = 1 << atom
+        values = {variable.name: self._example(at, atoms[at]) for at, variable in enumerate(self.diagram.variables)}
         if self.diagram.flat.legend.speaks_loan and set(values) <= set(_LOAN_FIELDS):
             return Loan(**(_LOAN_FIELDS | values))
         row = {}
         for field, (names, label) in self.meant.items():
-            held = [values[name] for name in names]
-            flag = bool if field in self.diagram.flat.labels else int
-            row[field] = held[0] if label is None or held == [None] else flag(label in held)
+            if label is None:
+                row[field] = values[names[0]]
+            else:
+                held, flag = [values[name] for name in names], bool if field in self.diagram.flat.labels else int
+                row[field] = None if held == [None] else flag(label in held)
         return row

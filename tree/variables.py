@@ -11,7 +11,7 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import filterfalse
+from itertools import chain, filterfalse
 from math import ceil, floor, inf, isfinite, isnan
 from typing import Any
 
@@ -44,7 +44,7 @@ class Variable:
         """The number of the last atom."""
         return len(self.labels if self.cuts is None else self.cuts) + 1
 
-    @property
+    @cached_property
     def everything(self) -> int:
         """The set of atoms that an applicant can have."""
         cuts = self.cuts or (0,)
@@ -74,7 +74,7 @@ class Variable:
         if not isfinite(above) or not isfinite(up_to):
             return floor(above) + 1 if isfinite(above) else floor(up_to) if isfinite(up_to) else up_to
         middle = above / 2 + up_to / 2
-        tries = [ceil(middle), floor(up_to), *(round(middle, digits) for digits in range(1, 18)), up_to]
+        tries = chain([ceil(middle), floor(up_to)], (round(middle, digits) for digits in range(1, 18)), [up_to])
         return next(value for value in tries if above < value <= up_to)
 
     def words(self, atoms: int) -> list[str]:
