@@ -1,22 +1,24 @@
 """The verdict and the first 100 regions of trees with 10,000 nodes, which should take under a second.
 
-No installable library lists regions, so the peer is NumPy code that overlaps the leaves of a scikit-learn tree.
+No installable library lists regions, so the peer is NumPy code that overlaps the boxes of a tree's leaves.
 """
 
+import re
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from sklearn.tree import DecisionTreeClassifier
 
-from benchmarks import tree_peers
-from benchmarks.harness import DATA, compare, fairtree
+from benchmarks import plain_check, tree_peers
+from benchmarks.harness import DATA, SHARED, Process, compare, fairtree
 from benchmarks.tree_data import with_race
 from tree.importing import from_sklearn
 from tree.predictors import Node
 from tree.regions import bias_regions
 from tree.splits import Legend
-from tree.storage import save_tree
+from tree.storage import load_tree, save_tree
 
 LEGEND = Legend(favourable=True)
 RACES = ["White", "Asian", "Black or African American"]
@@ -95,18 +97,49 @@ def beside_numpy(leaves, most):
     )
 
 
+def beside_script(name, root, biased):
+    def ours():
+        root.field = root.field  # An edit, so that the flat form is not remembered
+        return [(str(region), region.pair) for region in bias_regions(root, "race")[:100]]
+
+    def theirs():
+        nodes, waiting = [], [root]
+        while waiting:
+            node = waiting.pop()
+            nodes.append((node.field, node.threshold, node.categories))
+            waiting += (node.right, node.left) if node.left else ()
+        return plain_check.overlaps(nodes, {"race"}, 100)
+
+    def same_applicants(regions, boxes):
+        """Both give the planted verdict, and the regions hold each of the peer's pairs."""
+        found = bias_regions(root, "race")
+        inside = (found.changes([approved], to=denied["race"]).all() for _, approved, denied in boxes[::10])
+        return bool(regions) == bool(boxes) == biased and all(inside)
+
+    note = "The target is one second. The peer neither checks the tree nor merges its boxes."
+    return compare(f"bias_regions, 10,000 nodes: {name}", ours, {"NumPy": theirs}, agree=same_applicants, note=note)
+
+
+def whole_process(name, path, peer):
+    def verdicts(printed):
+        return re.findall(r"^(PASS|FAIL) (\w+)", printed, re.MULTILINE)
+
+    return compare(
+        f"fairtree check, {name}, whole process",
+        fairtree("check", path),
+        {peer: Process(Path(plain_check.__file__).read_text(), path)},
+        agree=lambda ours, theirs: verdicts(ours) == verdicts(theirs) != [],
+        repeats=3,
+    )
+
+
 def run():
     for leaves, most in ((500, 100), (5_000, 100), (500, None), (5_000, None)):
         yield beside_numpy(leaves, most)
     for name, root, biased in trees():
-
-        def first_hundred(root=root, biased=biased):
-            root.field = root.field  # An edit, so that the flat form is not remembered
-            regions = bias_regions(root, "race")
-            assert bool(regions) == biased
-            return [(str(region), region.pair) for region in regions[:100]]
-
-        yield compare(f"bias_regions, 10,000 nodes: {name}", first_hundred, note="The target is one second.")
+        yield beside_script(name, root, biased)
         if not biased:
             save_tree(root, DATA / "equal_halves.json")
-    yield compare("fairtree check, 10,000 nodes, whole process", fairtree("check", DATA / "equal_halves.json"))
+    yield whole_process("10,000 nodes", DATA / "equal_halves.json", "NumPy script")
+    save_tree(load_tree(SHARED / "course" / "trees.zip" / "good.csv"), DATA / "good.csv")
+    yield whole_process("61 nodes", DATA / "good.csv", "pandas script")

@@ -4,7 +4,8 @@ import json
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import confusion_matrix, roc_auc_score
+from sklearn.model_selection import train_test_split
 from sklearn.tree import DecisionTreeClassifier
 
 
@@ -28,6 +29,38 @@ def nested_answer(node: dict, row: dict) -> int:
     while "class" not in node:
         node = node["left" if np.float32(row[node["field"]]) <= node["threshold"] else "right"]
     return node["class"]
+
+
+def nested_rows(rows: list[dict], at: int = 0) -> dict:
+    """The rows of a four-column file as nested dicts."""
+    row = rows[at]
+    if row["field"] == "class":
+        return {"class": int(row["threshold"])}
+    sides = {side: nested_rows(rows, int(row[side])) for side in ("left", "right")}
+    return {"field": row["field"], "threshold": float(row["threshold"]), **sides}
+
+
+def split(column: str, value: float, table: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    at_or_below = table[column] <= value
+    return table[at_or_below], table[~at_or_below]
+
+
+def gini_score(left: pd.DataFrame, right: pd.DataFrame) -> tuple[float, float, float]:
+    ginis = [1 - ((np.unique(side["label"], return_counts=True)[1] / len(side)) ** 2).sum() for side in (left, right)]
+    return *ginis, np.average(ginis, weights=[len(left), len(right)])
+
+
+def best_split(table: pd.DataFrame, column: str) -> dict:
+    """The split of a scikit-learn stump."""
+    stump = DecisionTreeClassifier(max_depth=1).fit(table[[column]].to_numpy(), table["label"].to_numpy()).tree_
+    gain = np.average(stump.impurity[1:], weights=stump.n_node_samples[1:])
+    return {"gain": gain, "groups": split(column, stump.threshold[0], table)}
+
+
+def held_out_accuracy(model, table: pd.DataFrame, labels: np.ndarray) -> float:
+    taught, tested, answers, truth = train_test_split(table, labels, stratify=labels, random_state=0)
+    matrix = confusion_matrix(truth, model.fit(taught, answers).predict(tested))
+    return matrix.trace() / matrix.sum()
 
 
 def through_json(node: dict, path) -> dict:
