@@ -1,21 +1,26 @@
 """The lender screens other than the adjusted gap, on synthetic records."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+from io import BytesIO
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import statsmodels.api as sm
+from matplotlib.collections import PathCollection
+from matplotlib.figure import Figure
 
 import tree
-from benchmarks import screen_peers
+from benchmarks import plain_audit, plain_gaps, screen_peers
+from benchmarks.gap_checks import FIT_NOTE, same_gaps
 from benchmarks.harness import Result, compare
 from benchmarks.inputs import browser_file
 from benchmarks.screen_peers import BLACK
 from tree.controls import control_terms, default_controls
 from tree.market import lender_identity
 from tree.outcomes import REASON_COLUMNS
+from tree.simulations import simulate_market
 
 
 def statsmodels_gap(loans: pl.DataFrame, controls: list[str]) -> list[float]:
@@ -75,13 +80,66 @@ def counted(loans: pl.DataFrame) -> Iterator[Result]:
 
 
 def fitted(loans: pl.DataFrame) -> Iterator[Result]:
-    """These repeat the fit that is timed beside glum, so only their growth is of interest."""
-    for name, job in {
-        "withdrawal_gaps": tree.withdrawal_gaps,
-        "robustness and unseen_factor": lambda rows: tree.unseen_factor(tree.robustness(rows)),
-        "peer_gaps": partial(tree.peer_gaps, lender=lender_identity(2)[0]),
-    }.items():
-        yield compare(f"{name}, {len(loans):,} rows", partial(job, loans), repeats=2)
+    table, size = loans.to_pandas(), f"{len(loans):,} rows of {loans['lender'].n_unique():,} lenders"
+    timed = partial(compare, repeats=2, note=FIT_NOTE)
+    yield timed(
+        f"withdrawal_gaps, {size}",
+        lambda: tree.withdrawal_gaps(loans),
+        {"pandas and NumPy": lambda: plain_gaps.withdrawals(table)},
+        agree=partial(same_gaps, keys=["outcome"]),
+    )
+    lender = lender_identity(2)[0]
+    yield timed(
+        f"peer_gaps, {size}",
+        lambda: tree.peer_gaps(loans, lender),
+        {"pandas and NumPy": lambda: plain_gaps.peer_gaps(table, lender)},
+        agree=partial(same_gaps, also={"peer_odds_ratio": 0.01, "peer_low": 0.01}),
+    )
+
+
+def robust(loans: pl.DataFrame) -> Result:
+    return compare(
+        f"robustness and unseen_factor, {len(loans):,} rows of {loans['lender'].n_unique():,} lenders",
+        lambda: tree.unseen_factor(tree.robustness(loans)),
+        {"pandas and NumPy": partial(plain_gaps.robustness, loans.to_pandas())},
+        agree=partial(same_gaps, keys=["step"], also={"ratio": 0.03, "e_value": 0.2, "score_gap": 0.02}),
+        repeats=2,
+        note=FIT_NOTE,
+    )
+
+
+def selected(loans: pl.DataFrame) -> Result:
+    def ours() -> tuple[float, list[int]]:
+        found = tree.select(loans, tree.Selection(population="cfpb"))
+        return found.rows["amount"].sum(), sorted(found.removed_by_group["removed"])
+
+    return compare(
+        f"select the CFPB's population, {len(loans):,} rows of {loans.width} columns",
+        ours,
+        {
+            "pandas": partial(screen_peers.pandas_population, loans.to_pandas()),
+            "Polars": partial(screen_peers.polars_population, loans),
+        },
+        repeats=3,
+        note="Each side counts the rows that each step takes from each group.",
+    )
+
+
+def funnel(market: pl.DataFrame) -> Result:
+    scan = tree.scan_lenders(market)
+
+    def drawn(plot: Callable[..., Figure], table: object) -> np.ndarray:
+        figure = plot(table, BLACK)
+        figure.savefig(BytesIO(), format="png", dpi=150)
+        return np.vstack([dots.get_offsets() for dots in figure.axes[0].collections if type(dots) is PathCollection])
+
+    return compare(
+        f"funnel_plot of {market['lender'].n_unique():,} lenders, saved as PNG",
+        partial(drawn, tree.funnel_plot, scan),
+        {"matplotlib": partial(drawn, plain_audit.funnel, scan.to_pandas())},
+        agree=np.allclose,
+        note="Nearly all of either side's time is matplotlib's drawing.",
+    )
 
 
 def run() -> Iterator[Result]:
@@ -100,5 +158,9 @@ def run() -> Iterator[Result]:
         )
     for rows in (20_000, 2_000_000):
         yield from counted(loans[:rows])
-    for rows in (200_000, 2_000_000):
-        yield from fitted(loans[:rows])
+    few = tree.sample_hmda(10_000, seed=0, lenders=10)
+    for small_or_large in (few, loans[:500_000]):
+        yield from fitted(small_or_large)
+    yield from map(robust, (few, loans[:100_000]))
+    yield from map(selected, (few, loans[:1_000_000]))
+    yield from (funnel(simulate_market(lenders, 500, odds_ratio=1.3)) for lenders in (20, 2000))

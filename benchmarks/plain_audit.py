@@ -73,7 +73,10 @@ def scan(path: str, output: str) -> None:
 def rates(loans: pd.DataFrame, by: str) -> pd.DataFrame:
     table = (loans["action"] == 3).groupby(loans[by], dropna=False).agg(denied="sum", applications="size")
     hits, size, z = table["denied"], table["applications"], 1.959964
-    centre, reach = (hits + z**2 / 2) / (size + z**2), z * np.sqrt(hits * (size - hits) / size + z**2 / 4) / (size + z**2)
+    centre, reach = (
+        (hits + z**2 / 2) / (size + z**2),
+        z * np.sqrt(hits * (size - hits) / size + z**2 / 4) / (size + z**2),
+    )
     return table.assign(rate=hits / size, low=centre - reach, high=centre + reach).reset_index(names="group")
 
 
@@ -156,7 +159,9 @@ def audit(path: str, page: str, numbers: str) -> None:
     tables = {
         "rates": each(rates, decided, [*CLASSES, "age"]),
         "gaps": each(
-            lambda rows, by: plain.gaps(rows, by, plain.CONTROLS, denied=rows["action"] == 3), decided, [*CLASSES, "age"]
+            lambda rows, by: plain.gaps(rows, by, plain.CONTROLS, denied=rows["action"] == 3),
+            decided,
+            [*CLASSES, "age"],
         ),
         "robustness": each(plain.robustness, loans, CLASSES),
         "pricing": each(prices, loans, CLASSES),
@@ -173,4 +178,6 @@ def audit(path: str, page: str, numbers: str) -> None:
     shown = (f"<h2>{name}</h2>{table.to_html(float_format='{:.3g}'.format)}" for name, table in tables.items())
     with open(page, "w") as html, open(numbers, "w") as json:
         html.write("".join(["<!doctype html><title>Audit</title>", *map(image, figures), *shown]))
-        json.write("{" + ",".join(f'"{name}":{table.to_json(orient="records")}' for name, table in tables.items()) + "}")
+        json.write(
+            "{" + ",".join(f'"{name}":{table.to_json(orient="records")}' for name, table in tables.items()) + "}"
+        )

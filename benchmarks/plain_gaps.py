@@ -41,7 +41,9 @@ def terms(loans: pd.DataFrame, name: str) -> np.ndarray:
     elif pd.api.types.is_float_dtype(column):
         codes, slope = -column.isna().to_numpy(int), np.nan_to_num(column.to_numpy() / 100)[:, None]
     else:
-        codes = (column.map(lambda band: DEBT_BANDS.get(band, band)) if name == "debt_to_income" else column).factorize()[0]
+        codes = (
+            column.map(lambda band: DEBT_BANDS.get(band, band)) if name == "debt_to_income" else column
+        ).factorize()[0]
     if f"{name}_exempt" in loans:
         codes[loans[f"{name}_exempt"].to_numpy(bool)] = -2
     return np.hstack([slope, indicators(codes)], dtype=np.float32)
@@ -218,7 +220,11 @@ def unseen_factor(table: pd.DataFrame) -> pd.DataFrame:
 def lender_gaps(loans: pd.DataFrame) -> pd.DataFrame:
     """Each lender's own fit. `share` is the group's part of the lender's decisions."""
     loans = loans[loans["action"] <= 3]
-    (group, labels), matrix, denied = group_codes(loans, "group"), design(loans, CONTROLS), loans["action"].to_numpy() == 3
+    (group, labels), matrix, denied = (
+        group_codes(loans, "group"),
+        design(loans, CONTROLS),
+        loans["action"].to_numpy() == 3,
+    )
     rows = [
         (lender, size / len(own), code, size, *fit)
         for lender, own in loans.groupby("lender", observed=True).indices.items()

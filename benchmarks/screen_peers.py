@@ -2,9 +2,12 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 from scipy.spatial import KDTree
 from statsmodels.stats.contingency_tables import StratifiedTable
 from statsmodels.stats.proportion import proportion_confint
+
+from benchmarks.plain_gaps import cfpb_tests
 
 BLACK = "Black or African American"
 
@@ -67,3 +70,26 @@ def reason_shares(loans: pd.DataFrame) -> pd.DataFrame:
     cited, sizes = cites.sum().stack(), cites.count().stack()
     low, high = proportion_confint(cited, sizes, method="wilson")
     return pd.DataFrame({"share": cited / sizes, "low": low, "high": high})
+
+
+def pandas_population(loans: pd.DataFrame) -> tuple[float, list[int]]:
+    """The amount lent in the CFPB's population, and the rows that each step took from each group."""
+    alive, groups, removed = np.ones(len(loans), bool), loans["group"].cat.codes.to_numpy(), []
+    for test in cfpb_tests(loans):
+        removed += list(np.bincount(groups[alive & ~test.to_numpy()]))
+        alive &= test.to_numpy()
+    return loans[alive]["amount"].sum(), sorted(filter(None, removed))
+
+
+def polars_population(loans: pl.DataFrame) -> tuple[float, list[int]]:
+    flags = ["business_purpose", "reverse_mortgage", "interest_only", "negative_amortization", "balloon"]
+    tests = [
+        pl.col("action") <= 3,
+        pl.col("occupancy").eq_missing("Principal residence"),
+        pl.col("dwelling").eq_missing("Site-built"),
+        *((pl.col(flag) == "No").fill_null(True) for flag in flags),
+        pl.col("lien").eq_missing("First lien") | pl.col("open_end").eq_missing("Yes"),
+    ]
+    failed = loans.select("group", step=pl.coalesce(pl.when(~test).then(step) for step, test in enumerate(tests)))
+    removed = failed.drop_nulls("step").group_by("step", "group").len()["len"]
+    return loans.filter(failed["step"].is_null())["amount"].sum(), sorted(removed)

@@ -17,11 +17,12 @@ from .cases import group_codes, stratum_codes
 from .comparison import FEWEST_APPLICATIONS
 from .controls import choose_controls, control_terms
 from .decisions import read_rows
-from .design import Design, column_totals, cross_products, make_design, row_scores, row_variances
+from .design import Design, column_totals, cross_products, make_design, row_scores
 from .errors import InputError
 from .gaps import outcome_gaps
 from .hmda import ORIGINATED
 from .intervals import Floats, critical_value
+from .inverse import invert, score_variances, solve
 from .odds import two_sided_p
 from .records import Source, available_columns
 
@@ -47,28 +48,14 @@ def _price(loans: pl.DataFrame, name: str) -> pl.Series:
 # %% ../nbs/48_pricing.ipynb #28071619
 def _least_squares(design: Design, price: Floats, wanted: NDArray[np.uint32]) -> tuple[Floats, Floats]:
     """The wanted terms' coefficients and errors. Both are NaN for a term that others can stand in for."""
-    terms = design.terms
     below, diagonal = cross_products(design, np.ones(len(price)))
-    sizes = np.maximum(diagonal[terms:], 1)
-    means = below[terms:] / sizes[:, None]
-    within = below[:terms] + below[:terms].T + np.diag(diagonal[:terms]) - below[terms:].T @ means
-    lengths = np.sqrt(np.maximum(diagonal[:terms], 1e-100))
-    scale = np.outer(lengths, lengths)
-    values, vectors = np.linalg.eigh(within / scale)
-    vectors, values = vectors[:, values > 1e-10], values[values > 1e-10]
-    inverse = (vectors / values) @ vectors.T / scale
-    rows = np.vstack([inverse, -means @ inverse])  # The columns of (X'X)^-1 that belong to the terms
-
-    totals = column_totals(design, price)
-    slopes = totals @ rows
-    residuals = price - row_scores(design, np.concatenate([slopes, totals[terms:] / sizes - means @ slopes]))
-    own = np.concatenate([np.diag(inverse), 1 / sizes - (rows[terms:] * means).sum(axis=1)])
-    left_out = residuals / np.maximum(1 - row_variances(design, rows, own), 1e-4)
-    errors = np.array(
-        [np.sqrt(np.square(row_scores(design, rows[:, term].copy()) * left_out).sum()) for term in wanted]
-    )
-    identified = np.square(vectors[wanted]).sum(axis=1) > 1 - 1e-6
-    return np.where(identified, slopes[wanted], np.nan), np.where(identified, errors, np.nan)
+    inverse, means, _, identified = invert(below, diagonal, np.zeros(design.terms, np.bool_), True)
+    solution = solve(inverse, means, diagonal, column_totals(design, price))
+    leverages = score_variances(design, inverse, means, diagonal)
+    left_out = (price - row_scores(design, solution)) / np.maximum(1 - leverages, 1e-4)
+    columns = (solve(inverse, means, diagonal, np.eye(1, len(diagonal), term)[0]) for term in wanted)  # Of (X'X)^-1
+    errors = np.sqrt([np.square(row_scores(design, column) * left_out).sum() for column in columns])
+    return np.where(identified[wanted], solution[wanted], np.nan), np.where(identified[wanted], errors, np.nan)
 
 # %% ../nbs/48_pricing.ipynb #59e1052d
 def _one_price(
