@@ -11,7 +11,7 @@ import polars as pl
 
 import tree
 from benchmarks import plain_audit
-from benchmarks.gap_checks import FIT_NOTE, paired, same_gaps
+from benchmarks.gap_checks import FIT_NOTE, one_thread, paired, same_gaps
 from benchmarks.harness import DATA, SHARED, Process, Result, compare, fairtree
 from benchmarks.inputs import browser_file
 
@@ -19,13 +19,15 @@ ONE_LENDER, FORTY = SHARED / "hmda" / "browser_2024_one_lender.csv", SHARED / "h
 PAGE, NUMBERS, RANKING = DATA / "report.html", DATA / "report.json", DATA / "ranking.csv"
 PLAIN_PAGE, PLAIN_NUMBERS, PLAIN_RANKING = (DATA / f"plain_{path.name}" for path in (PAGE, NUMBERS, RANKING))
 AUDIT_NOTE = (
-    "The script makes the rates, gaps, robustness, prices, withdrawals, reasons and ranking, and their plots. It leaves "
-    "out peers, redlining, matched pairs, gaps in points, the account of removed rows and every sentence."
+    "The script makes the rates, gaps, robustness, prices, withdrawals, reasons and ranking, and their plots. It "
+    "leaves out peers, redlining, matched pairs, gaps in points, the account of removed rows and every sentence."
 )
 
 
 def script(name: str, *paths: Path) -> Process:
-    return Process(f"import sys; from benchmarks.plain_audit import {name}; {name}(*sys.argv[1:])", *paths)
+    """One BLAS thread is the quicker on matrices as narrow as these."""
+    start = "import os, sys; os.environ['OPENBLAS_NUM_THREADS'] = '1'; from benchmarks import plain_audit; "
+    return Process(f"{start}plain_audit.{name}(*sys.argv[1:])", *paths)
 
 
 def same_ranking(*_: object) -> bool:
@@ -79,7 +81,7 @@ def audits() -> Iterator[Result]:
     for size, path in {"one lender's 1,442 rows": ONE_LENDER, "45,767 rows of 40 lenders": FORTY}.items():
         ours = fairtree("audit", path, "-o", PAGE, "--json", NUMBERS)
         yield timed(f"fairtree audit, {size}", ours, {peer: script("audit", path, PLAIN_PAGE, PLAIN_NUMBERS)})
-    plain = partial(plain_audit.audit, ONE_LENDER, PLAIN_PAGE, PLAIN_NUMBERS)
+    plain = one_thread(plain_audit.audit, ONE_LENDER, PLAIN_PAGE, PLAIN_NUMBERS)
     yield timed("audit() and its page, one lender's 1,442 rows", in_python, {peer: plain}, repeats=3)
 
 

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 import tree
 from benchmarks import plain_audit, plain_gaps, screen_peers
-from benchmarks.gap_checks import FIT_NOTE, same_gaps
+from benchmarks.gap_checks import FIT_NOTE, one_thread, same_gaps
 from benchmarks.harness import Result, compare
 from benchmarks.inputs import browser_file
 from benchmarks.screen_peers import BLACK
@@ -79,20 +79,25 @@ def counted(loans: pl.DataFrame) -> Iterator[Result]:
     )
 
 
+def by_hand(peer: Callable[..., pd.DataFrame], table: pd.DataFrame) -> dict[str, Callable[[], object]]:
+    """Whether BLAS's threads help depends on the size, so both are timed."""
+    return {"pandas and NumPy": partial(peer, table), "the same with one BLAS thread": one_thread(peer, table)}
+
+
 def fitted(loans: pl.DataFrame) -> Iterator[Result]:
     table, size = loans.to_pandas(), f"{len(loans):,} rows of {loans['lender'].n_unique():,} lenders"
     timed = partial(compare, repeats=2, note=FIT_NOTE)
     yield timed(
         f"withdrawal_gaps, {size}",
         lambda: tree.withdrawal_gaps(loans),
-        {"pandas and NumPy": lambda: plain_gaps.withdrawals(table)},
+        by_hand(plain_gaps.withdrawals, table),
         agree=partial(same_gaps, keys=["outcome"]),
     )
     lender = lender_identity(2)[0]
     yield timed(
         f"peer_gaps, {size}",
         lambda: tree.peer_gaps(loans, lender),
-        {"pandas and NumPy": lambda: plain_gaps.peer_gaps(table, lender)},
+        {"pandas and NumPy": one_thread(plain_gaps.peer_gaps, table, lender)},
         agree=partial(same_gaps, also={"peer_odds_ratio": 0.01, "peer_low": 0.01}),
     )
 
@@ -101,7 +106,7 @@ def robust(loans: pl.DataFrame) -> Result:
     return compare(
         f"robustness and unseen_factor, {len(loans):,} rows of {loans['lender'].n_unique():,} lenders",
         lambda: tree.unseen_factor(tree.robustness(loans)),
-        {"pandas and NumPy": partial(plain_gaps.robustness, loans.to_pandas())},
+        by_hand(plain_gaps.robustness, loans.to_pandas()),
         agree=partial(same_gaps, keys=["step"], also={"ratio": 0.03, "e_value": 0.2, "score_gap": 0.02}),
         repeats=2,
         note=FIT_NOTE,

@@ -1,12 +1,18 @@
-"""When do our gaps agree with those of `plain_gaps`?"""
+"""Running `plain_gaps` as a peer, and judging whether its gaps agree with ours."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 import polars as pl
+from threadpoolctl import ThreadpoolController
 
 FIT_NOTE = "The peer is Firth's fit by hand, with Wald intervals and no conditional fit for small lenders."
+
+
+def one_thread(peer: Callable[..., object], *arguments: object) -> Callable[[], object]:
+    """A peer with one BLAS thread, since more slow small fits down."""
+    return ThreadpoolController().wrap(limits=1, user_api="blas")(lambda: peer(*arguments))
 
 
 def paired(ours: pl.DataFrame, theirs: pd.DataFrame, keys: Sequence[str], value: str) -> pd.DataFrame:

@@ -113,21 +113,25 @@ def funnel(table: pd.DataFrame, group: str):
     from matplotlib.figure import Figure
 
     rows = table[table["group"] == group].dropna(subset="odds_ratio")
-    x, y, figure = 1 / rows["log_error"], rows["odds_ratio"].clip(1 / 20, 20), Figure((7.5, 4.2), layout="constrained")
+    x, y, figure = 1 / rows["log_error"], rows["odds_ratio"].clip(1 / 20, 20), Figure((7.5, 4.2))
     axes, grid = figure.subplots(), np.geomspace(x.min() / 1.2, x.max() * 1.2, 200)
-    axes.fill_between(grid, np.exp(-1.96 / grid), np.exp(1.96 / grid), color="0.9", label="95%")
+    axes.fill_between(
+        grid, np.exp(-1.96 / grid), np.exp(1.96 / grid), color="0.9", label="95% of lenders, if none had a gap"
+    )
     axes.plot(grid, np.exp(np.outer(1 / grid, [-3.09, 3.09])), "--", color="grey", label=["99.8%", None])
     axes.axhline(1, color="grey")
     for flagged, marker, label in ((False, "o", "Not flagged"), (True, "^", "Flagged")):
         axes.scatter(x[rows["flagged"] == flagged], y[rows["flagged"] == flagged], 12, marker=marker, label=label)
     for row in rows.index[rows["flagged"]][:3]:
         axes.annotate(rows["lender"][row], (x[row], y[row]), size=8)
-    axes.set(xscale="log", yscale="log", xlabel="Precision", ylabel="Adjusted odds ratio", title=group)
+    axes.set(xscale="log", yscale="log", title=group)
+    axes.set(xlabel="Precision (1 / standard error)", ylabel="Adjusted odds ratio of denial")
     for axis, ticks in ((axes.xaxis, [0.5, 1, 2, 5, 10, 20]), (axes.yaxis, [0.1, 0.2, 0.5, 1, 2, 5, 10, 20])):
         axis.set_ticks(ticks, map(str, ticks))  # Plain numbers are also quicker to draw than powers of ten
     axes.minorticks_off()
     axes.set(xlim=grid[[0, -1]], ylim=(y.min() / 1.3, y.max() * 1.3))
-    figure.legend(loc="outside lower center", ncols=4)
+    figure.legend(loc="lower center", ncols=4)
+    figure.subplots_adjust(bottom=0.22)  # Quicker than an automatic layout
     return figure
 
 
@@ -169,8 +173,7 @@ def audit(path: str, page: str, numbers: str) -> None:
         "reasons": each(reasons, loans, CLASSES),
     }
     gaps = tables["gaps"]
-    lead = gaps.loc[gaps["low"].idxmax()]
-    steps = tables["robustness"].query("by == @lead.by and group == @lead.group")
+    steps = tables["robustness"].merge(gaps.loc[[gaps["low"].idxmax()], ["by", "group"]])
     figures = [forest(gaps, gaps["by"] + ": " + gaps["group"].astype(str)), forest(steps, steps["step"])]
     if loans["lender"].nunique() > 1:
         tables["lenders"] = plain.scan(loans)

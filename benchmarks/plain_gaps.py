@@ -99,7 +99,7 @@ def firth(outcome: np.ndarray, matrix: np.ndarray, strata: np.ndarray) -> tuple[
 def fit_groups(
     outcome: np.ndarray, group: np.ndarray, matrix: np.ndarray, strata: np.ndarray
 ) -> Iterator[tuple[int, int, float, float, float]]:
-    """For each group with enough applicants: its code, size, log odds ratio, error and ratio of rates. 0 is the reference."""
+    """The code, size, log odds ratio, error and ratio of rates of each group that is large enough, against group 0."""
     sizes, events = np.bincount(group), np.bincount(group, outcome)
     mixed = (np.bincount(strata, outcome) % np.maximum(np.bincount(strata), 1) > 0)[strata]
     if not mixed.any():

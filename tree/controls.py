@@ -109,7 +109,7 @@ def _category_levels(column: pl.Series) -> Codes:
 # %% ../nbs/41_controls.ipynb #4f62a21a
 def slope_controls(frame: pl.DataFrame, controls: Sequence[str]) -> list[str]:
     """The controls that are quantities, and so have a slope."""
-    return [name for name in controls if frame.schema[name].is_numeric() and name != "year"]
+    return [name for name in controls if frame[name].dtype.is_numeric() and name != "year"]
 
 
 def control_terms(frame: pl.DataFrame, controls: Sequence[str]) -> tuple[Floats, Codes]:
@@ -155,7 +155,7 @@ def describe_controls(controls: Sequence[str]) -> list[str]:
 # %% ../nbs/41_controls.ipynb #58f47eaf
 def is_missing(rows: pl.DataFrame, name: str) -> pl.Expr:
     """True where a column has no value, or says that the lender was exempt from giving one."""
-    kind = rows.schema[name]
+    kind = rows[name].dtype
     if isinstance(kind, pl.Enum) and EXEMPT in kind.categories:
         return pl.col(name).is_null() | (pl.col(name) == EXEMPT)
     return pl.col(name).is_null()

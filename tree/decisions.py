@@ -7,6 +7,7 @@ __all__ = ['with_flags', 'compact_rows', 'read_rows', 'label_codes']
 
 # %% ../nbs/40f_decisions.ipynb #f4a82a4c
 from collections.abc import Iterable, Sequence
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -23,7 +24,8 @@ def with_flags(columns: Sequence[str], available: Sequence[str]) -> list[str]:
 
 def compact_rows(batches: Iterable[pl.DataFrame]) -> pl.DataFrame:
     """Batches as one frame, with text as categories."""
-    return pl.concat((batch.cast({pl.String: pl.Categorical}) for batch in batches), how="vertical_relaxed")
+    compact = ([each.cast(pl.Categorical) if each.dtype == pl.String else each for each in batch] for batch in batches)
+    return pl.concat(map(pl.DataFrame, compact), how="vertical_relaxed")
 
 
 def read_rows(source: Source, columns: Sequence[str], actions: Sequence[int] = DECIDED) -> pl.DataFrame:
@@ -36,15 +38,21 @@ def label_codes(column: pl.Series) -> tuple[pl.Series, NDArray[np.uint32]]:
     """The values that occur, in order with null last, and each row's position among them."""
     if column.dtype == pl.String:
         column = column.cast(pl.Categorical)
-    if column.dtype not in (pl.Categorical, pl.Enum):
+    if (kind := type(column.dtype)) not in (pl.Categorical, pl.Enum):
         labels = column.unique().sort(nulls_last=True)
         return labels, (column.rank("dense") - 1).fill_null(len(labels) - 1).to_numpy().astype(np.uint32)
-    labels = column.unique()
-    labels = labels.gather(
-        (labels.cast(pl.String) if labels.dtype == pl.Categorical else labels).arg_sort(nulls_last=True)
-    )
-    null = int(labels.to_physical().drop_nulls().to_numpy().max(initial=0)) + 1
-    keys, rows = (series.to_physical().fill_null(null).to_numpy() for series in (labels, column))
-    positions = np.zeros(null + 1, np.uint32)
-    positions[keys] = np.arange(len(keys))
-    return labels.cast(pl.String) if labels.dtype == pl.Categorical else labels, positions.take(rows)
+    keys = column.to_physical()
+    if keys.has_nulls():
+        keys = keys.cast(pl.UInt32).fill_null(cast(int, keys.max() or 0) + 1)
+    rows = keys.to_numpy()
+    examples = np.full(int(rows.max(initial=0)) + 1, -1, np.int32)  # For each key, a row that has it
+    examples[rows] = np.arange(len(rows), dtype=np.int32)
+    present = np.flatnonzero(examples >= 0)
+    labels = column[pl.Series(examples[present].astype(np.uint32))]
+    if kind == pl.Categorical:  # Its keys are in no order
+        labels = labels.cast(pl.String)
+        order = labels.arg_sort(nulls_last=True)
+        labels, present = labels[order], present[order.to_numpy()]
+    positions = np.zeros(len(examples), np.uint32)
+    positions[present] = np.arange(len(present))
+    return labels, positions.take(rows)

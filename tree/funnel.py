@@ -45,9 +45,18 @@ def funnel_plot(
     columns = 2 if len(groups) > 1 else 1
     rows = max(1, -(-len(groups) // columns))
     figure, panels = new_figure(2.5 + 5 * columns, 1 + 3.2 * rows, rows=rows, columns=columns, share_y=True)
+    # The margins are known, in inches, and having matplotlib measure them would double the time to draw.
+    (width, height), title = (
+        figure.get_size_inches(),
+        0.2 * max((plain(label, 60).count("\n") + 1 for label in groups), default=0),
+    )
+    figure.set_layout_engine(None)
+    figure.subplots_adjust(
+        0.7 / width, 0.9 / height, 1 - 0.15 / width, 1 - (0.2 + title) / height, 0.06, 0.24 + title / 2
+    )
     for axes, label in zip(panels, groups, strict=False):
         _funnel(axes, estimated.filter(pl.col(by).eq_missing(label)), highlight, names or {})
-        axes.set_title(plain(label, 60), size=11, loc="left")
+        axes.set_title(plain(label, 60), size=11, loc="left", y=1)
     for axes in panels[len(groups) :]:
         axes.set_axis_off()
     if groups:
@@ -55,10 +64,10 @@ def funnel_plot(
         panels[0].set_ylim(shown.min(initial=0.3) / 1.3, shown.max(initial=3.5) * 1.3)
         ratio_axis(panels[0].yaxis)
         if np.isin(shown, (1 / _EDGE, _EDGE)).any():
-            figure.suptitle(f"Ratios beyond {_EDGE} or 1/{_EDGE} are drawn there.", x=0.99, ha="right", size=8)
-        figure.legend(
-            *panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False, fontsize=9
-        )
+            figure.suptitle(
+                f"Ratios beyond {_EDGE} or 1/{_EDGE} are drawn there.", x=0.99, y=1 - 0.16 / height, ha="right", size=8
+            )
+        figure.legend(*panels[0].get_legend_handles_labels(), loc="lower center", ncols=4, frameon=False, fontsize=9)
     else:
         panels[0].text(0.5, 0.5, "No lender has enough decisions for an estimate.", ha="center")
     return figure
@@ -101,4 +110,6 @@ def _funnel(axes: "Axes", rows: pl.DataFrame, highlight: str | None, names: Mapp
     )
     axes.set(xscale="log", yscale="log", xlim=precision[[0, -1]], xlabel="Precision (1 / standard error)")
     axes.set_ylabel("Adjusted odds ratio of denial" if axes.get_subplotspec().is_first_col() else "")  # type: ignore[union-attr]
+    axes.xaxis.set_label_coords(0.5, -0.1)  # Again to save measuring
+    axes.yaxis.set_label_coords(-0.065, 0.5)
     ratio_axis(axes.xaxis)

@@ -80,18 +80,17 @@ def mantel_haenszel(
     rows = read_rows(source, [by, *columns])
     (labels, group), strata = group_codes(rows, by, reference), stratum_codes(rows, columns)
     shape = (2, len(labels), int(strata.max(initial=0)) + 1)
-    cells = np.ravel_multi_index(((rows["action"] != DENIED).to_numpy(), group, strata), shape)
+    cells = ((rows["action"].to_numpy() != DENIED) * shape[1] + group) * shape[2] + strata
     a, b = np.bincount(cells, minlength=np.prod(shape)).reshape(shape).astype(float)
-    c, d = a[0], b[0]
-    n = np.maximum(a + b + c + d, 2)
+    c, d, size = a[0], b[0], a + b
+    n = np.maximum(size + size[0], 2)
     r, s, p = a * d / n, b * c / n, (a + d) / n
-    above, below = r.sum(axis=1), s.sum(axis=1)
+    above, below, pr, ps = r.sum(axis=1), s.sum(axis=1), (p * r).sum(axis=1), (p * s).sum(axis=1)
     estimated = (above * below > 0) & (np.arange(len(labels)) > 0)
     with np.errstate(divide="ignore", invalid="ignore"):
         ratio = np.where(estimated, above / below, np.nan)
-        variance = (p * r).sum(axis=1) / above**2 + ((1 - p) * s).sum(axis=1) / below**2
-        variance = (variance + (p * s + (1 - p) * r).sum(axis=1) / (above * below)) / 2
-        spread = ((a + b) * (c + d) * (a + c) * (b + d) / (n**2 * (n - 1))).sum(axis=1)
+        variance = (pr / above**2 + (ps + above - pr) / (above * below) + (below - ps) / below**2) / 2
+        spread = (size * size[0] * (a + c) * (b + d) / (n * n * (n - 1))).sum(axis=1)
         z_score = np.where(estimated, (above - below) / np.sqrt(spread), np.nan)
     reach = np.exp(critical_value(confidence) * np.sqrt(variance))
     table = {
@@ -103,4 +102,4 @@ def mantel_haenszel(
     }
     reason = "no denials" if not a.any() else "no reference applicants" if not (c + d).any() else "too few to tell"
     statuses = ["reference", *("estimated" if known else reason for known in estimated[1:])]
-    return pl.DataFrame({**table, "strata": ((a + b) * (c + d) > 0).sum(axis=1), "status": statuses}, nan_to_null=True)
+    return pl.DataFrame({**table, "strata": (size * size[0] > 0).sum(axis=1), "status": statuses}, nan_to_null=True)

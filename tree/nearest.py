@@ -12,10 +12,15 @@ from scipy.spatial import KDTree
 
 from .compiling import compiled
 from .intervals import Floats
+from .table_view import thread_count, workers
 
 # %% ../nbs/49_nearest.ipynb #23de0b91
 _RUN = 16
 Rows = NDArray[np.int64]
+
+
+def _neighbours_together(points: Floats) -> Rows:
+    return np.asarray(KDTree(points, leafsize=_RUN // 2).indices)
 
 
 def _boxes(values: Floats, extreme: np.ufunc, empty: float) -> Floats:
@@ -86,11 +91,16 @@ def nearest_beyond(
     """The nearest points that are at least as great as each query in every column."""
     found = np.full((len(queries), count), -1)
     if len(points) and len(queries):
-        rows = KDTree(points, leafsize=_RUN // 2).indices
-        order = KDTree(queries).indices  # Neighbouring queries open the same boxes, which then stay in the cache
-        points = np.ascontiguousarray(points[rows])
-        low, high = _boxes(points, np.minimum, np.inf), _boxes(points, np.maximum, -np.inf)
-        first_row = _boxes(rows[:, None].astype(float), np.minimum, np.inf).ravel()
-        _search(np.ascontiguousarray(queries[order]), points, rows, low, high, first_row, found, reach)
+        threads = thread_count(20 * len(queries))
+        with workers(threads) as each:
+            # Neighbouring queries open the same boxes, which then stay in the cache.
+            rows, order = each(_neighbours_together, (points, queries))
+            points, queries = points.take(rows, axis=0), queries.take(order, axis=0)
+            low, high = _boxes(points, np.minimum, np.inf), _boxes(points, np.maximum, -np.inf)
+            first_row = _boxes(rows[:, None].astype(float), np.minimum, np.inf).ravel()
+            each(
+                lambda part: _search(queries[part], points, rows, low, high, first_row, found[part], reach),
+                [slice(start, start + 4096) for start in range(0, len(queries), 4096)],
+            )
         found[order] = found.copy()
     return found

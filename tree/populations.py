@@ -49,13 +49,14 @@ class _Tally:
             notes.append(f"No row has {column} {' or '.join(sorted(map(str, self.unmet)))}.")
         return " ".join(notes) or None
 
-    def sift(self, batch: pl.DataFrame, alive: pl.Series, groups: pl.Series) -> pl.Series:
-        """Which rows are still kept after this step."""
-        absent = [pl.lit(None, SCHEMA[name]).alias(name) for name in self.lacking]
-        verdict = batch.with_columns(absent).select(self.step.test).to_series()
-        passed = verdict.fill_null(self.step.keeps_unknown)
-        self.unknown += int((alive & verdict.is_null()).sum())
-        self.removed.update(dict(groups.filter(alive & ~passed).value_counts(name="rows removed").rows()))
+    def sift(self, batch: pl.DataFrame, verdict: pl.Series, alive: pl.Series, groups: pl.Series) -> pl.Series:
+        """Which rows are still kept after this step, given what its test said of each."""
+        passed = verdict
+        if verdict.has_nulls():
+            passed = verdict.fill_null(self.step.keeps_unknown)
+            self.unknown += int((alive & verdict.is_null()).sum())
+        if (failed := alive & ~passed).any():
+            self.removed.update(dict(groups.filter(failed).value_counts(name="rows removed").iter_rows()))
         if self.unmet:
             self.unmet -= set(batch[self.step.columns[0]].filter(passed).unique())
         return alive & passed
@@ -97,6 +98,8 @@ class Sieve:
         numbered = "row" in wanted and "row" not in self._records.columns
         active = [tally for tally in self._tallies if tally.applies]
         tested = [name for tally in active for name in tally.step.columns if name not in tally.lacking]
+        absent = {name: pl.lit(None, SCHEMA[name]) for tally in active for name in tally.lacking}
+        tests = {f"test {place}": tally.step.test for place, tally in enumerate(active)}
         grouped = self._grouped and bool(active)
         names = [name for name in (*wanted, *tested, *[self.by] * grouped) if not (numbered and name == "row")]
         everything = columns is None and set(names) == set(wanted)
@@ -104,29 +107,32 @@ class Sieve:
             if numbered:
                 batch = batch.with_row_index("row", self._rows_read + 1).cast({"row": pl.Int64})
             self._rows_read += len(batch)
-            groups = batch[self.by] if grouped else pl.repeat(None, len(batch), dtype=pl.String, eager=True)
-            alive = pl.repeat(True, len(batch), eager=True)
-            for tally in active:
-                alive = tally.sift(batch, alive, groups)
-            yield batch.select(wanted).filter(alive)
+            groups = batch[self.by] if grouped else pl.Series(dtype=pl.String).clear(len(batch))
+            alive = pl.Series([True]).new_from_index(0, len(batch))
+            verdicts = batch.lazy().with_columns(**absent).select(**tests).collect().get_columns()
+            for tally, verdict in zip(active, verdicts, strict=True):
+                alive = tally.sift(batch, verdict, alive, groups)
+            yield (batch if batch.columns == wanted else batch.select(wanted)).filter(alive)
         self._refuse_empty()
 
     def _refuse_empty(self) -> None:
-        for name, removed, remaining, note in self.steps.rows():
+        for name, removed, remaining, note in self._account():
             if removed and not remaining:
                 raise InputError(f"no rows are left: {name!r} removed the last {removed:,}. {note or ''}".strip())
 
-    @property
-    def steps(self) -> pl.DataFrame:
-        """A row per step: step, removed, remaining, note. A step that was not applied has null for `removed`."""
+    def _account(self) -> list[tuple[str, int | None, int, str | None]]:
         remaining = self._rows_read
         rows: list[tuple[str, int | None, int, str | None]] = [("All rows", 0, remaining, None)]
         for tally in self._tallies:
             remaining -= tally.removed.total()
             rows.append((tally.step.name, tally.removed.total() if tally.applies else None, remaining, tally.note))
-        return pl.DataFrame(
-            rows, {"step": pl.String, "removed": pl.Int64, "remaining": pl.Int64, "note": pl.String}, orient="row"
-        )
+        return rows
+
+    @property
+    def steps(self) -> pl.DataFrame:
+        """A row per step: step, removed, remaining, note. A step that was not applied has null for `removed`."""
+        schema = {"step": pl.String, "removed": pl.Int64, "remaining": pl.Int64, "note": pl.String}
+        return pl.DataFrame(self._account(), schema, orient="row")
 
     @property
     def removed_by_group(self) -> pl.DataFrame:
@@ -158,5 +164,5 @@ def select(
 ) -> Selected:
     """The records that pass a selection, with the number removed at every step."""
     sieve = Sieve(source, selection, by=by)
-    rows = pl.concat(sieve.batches(columns), how="vertical_relaxed", rechunk=True)
+    rows = pl.concat(sieve.batches(columns), how="vertical_relaxed")
     return Selected(rows, sieve.steps, sieve.removed_by_group)

@@ -151,12 +151,14 @@ def fit_steps(
 # %% ../nbs/43_sensitivity.ipynb #e7a5d08e
 def ratio_axis(axis: "Axis") -> None:
     """Label a logarithmic axis with plain round numbers, as many as its range has room for."""
-    from matplotlib.ticker import LogLocator, NullLocator
+    from matplotlib.ticker import FixedLocator, LogLocator, NullLocator
 
     low, high = axis.get_view_interval()
-    axis.set_major_locator(
-        LogLocator(subs=(1, 1.5, 2, 3, 5, 7) if high < 8 * low else (1, 2, 5) if high < 500 * low else (1,))
+    rounds = LogLocator(
+        subs=(1, 1.5, 2, 3, 5, 7) if high < 8 * low else (1, 2, 5) if high < 500 * low else (1,), numticks=9
     )
+    # A tick takes time to lay out even if it is out of view.
+    axis.set_major_locator(FixedLocator([tick for tick in rounds.tick_values(low, high) if low <= tick <= high]))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter("{x:g}")
 

@@ -65,7 +65,9 @@ def _level_chances(likelihoods: Floats, traits: Floats) -> Floats:
     every = -(-len(traits) // _MOST_FITTED)
     fitted = np.ascontiguousarray(likelihoods[::every]), np.ascontiguousarray(traits[::every])
     bounds = [*[(-8, 8)] * 3, (np.log(0.2), np.log(5)), (0.001, 0.99)]
-    curve = minimize(_loss, [-1.5, 0, 0, 0, 0.05], fitted, jac=True, bounds=bounds, tol=1e-4 / len(fitted[0]) ** 0.5).x
+    # The default method wakes BLAS's threads, which costs more than a small fit.
+    start, tolerance = [-1.5, 0, 0, 0, 0.05], 1e-4 / len(fitted[0])
+    curve = minimize(_loss, start, fitted, "SLSQP", jac=True, bounds=bounds, tol=tolerance).x
     _to_chances(curve, likelihoods, traits)
     return likelihoods
 
