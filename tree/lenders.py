@@ -8,7 +8,9 @@ __all__ = ['NAMES_ENDING', 'read_lender_list', 'lender_names', 'as_lender_id', '
 # %% ../nbs/06_lenders.ipynb #053574d4
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import reduce
+from operator import or_
 from pathlib import Path
 
 from .batches import Request, Sheet
@@ -22,25 +24,32 @@ from .records import Source, filer_names
 from .sheets import open_sheets
 
 # %% ../nbs/06_lenders.ipynb #be9b4268
-def _listed_names(sheet: Sheet) -> Iterator[tuple[str, str]]:
+_is_lei = re.compile(r"[A-Z0-9]{18}\d\d").fullmatch
+
+
+def _ids(sheet: Sheet, key: str, cells: list[str], row_numbers: Iterable[int]) -> Iterator[str | None]:
+    for cell, row_number in zip(cells, row_numbers, strict=True):
+        try:
+            yield cell if _is_lei(cell) else lender_id(cell.strip().lower())
+        except ValueError as error:
+            raise sheet.fault(row_number, key, cell, error) from None
+
+
+def _listed_names(sheet: Sheet) -> dict[str, str]:
     headings = [field_name(heading) for heading in sheet.head[0]]
     keys = [key for key in ("lei", "agency_code", "respondent_id") if key in headings]
     if "lei" not in keys and "agency_code" not in keys:
         raise InputError(f"{sheet.name} has respondent_id but no agency_code, and only the two together name a lender")
     wanted = [headings.index(key) for key in ("respondent_name" if "respondent_name" in headings else "name", *keys)]
+    found = {}
     for batch in sheet.batches(Request(wanted, len(headings)), lambda stored: None):
-        for row_number, name, *cells in zip(batch.row_numbers, *(c.to_list() for c in batch.columns), strict=True):
-            ids = {}
-            for key, cell in zip(keys, cells, strict=True):
-                try:
-                    ids[key] = lender_id(cell.strip().lower())
-                except ValueError as error:
-                    raise sheet.fault(row_number, key, cell, error) from None
-            if name := " ".join(name.split()):
-                if lei := ids.get("lei"):
-                    yield lei, name
-                if (agency := ids.get("agency_code")) and (old := old_lender(agency, ids.get("respondent_id"))):
-                    yield old, name
+        names, *cells = (column.to_list() for column in batch.columns)
+        names = [" ".join(name.split()) for name in names]
+        ids = {key: _ids(sheet, key, own, batch.row_numbers) for key, own in zip(keys, cells, strict=True)}
+        old = zip(ids.get("agency_code", ()), ids.get("respondent_id", ()), strict=False)
+        for lenders in (ids.get("lei", ()), (old_lender(agency, number) if agency else None for agency, number in old)):
+            found.update({lender: name for lender, name in zip(lenders, names, strict=False) if lender and name})
+    return found
 
 
 def read_lender_list(path: StrPath) -> dict[str, str]:
@@ -48,7 +57,7 @@ def read_lender_list(path: StrPath) -> dict[str, str]:
     sheets = [sheet for file in list_files(path) for sheet in open_sheets(file) if sheet.head and is_lender_list(sheet)]
     if not sheets:
         raise InputError(f"{path} is not a list of lenders: it needs the columns lei, and name or respondent_name")
-    return dict(pair for sheet in sheets for pair in _listed_names(sheet))
+    return reduce(or_, map(_listed_names, sheets))
 
 # %% ../nbs/06_lenders.ipynb #bf7471cc
 NAMES_ENDING = ".lenders.csv"
@@ -72,24 +81,38 @@ def lender_names(
     names: StrPath | None = None,  # A list of lenders, whose names come before any others
 ) -> dict[str, str]:  # It may hold lenders with no row in the source, and lack some that have
     """Names by lender id, from the source itself and from lists in or beside it."""
-    nearby = dict(pair for sheet in _lists_near(source) for pair in _listed_names(sheet))
-    return nearby | filer_names(source) | (read_lender_list(names) if names else {})
+    nearby = map(_listed_names, _lists_near(source))
+    return reduce(or_, [*nearby, filer_names(source), read_lender_list(names) if names else {}])
 
 # %% ../nbs/06_lenders.ipynb #78f98fe8
 _LEGAL_WORDS = {"the", "na", "inc", "llc", "lp", "ltd", "co", "company", "corp", "corporation", "fsb"}
 
 
-def _words(name: str) -> set[str]:
-    plain = name.casefold().replace("&", " and ").replace("national association", "na")
-    return set(re.findall(r"\w+", re.sub(r"[.'’]", "", plain)))
+def _plain(text: str) -> str:
+    text = text.casefold().replace("&", " and ").replace("national association", "na")
+    return text.replace(".", "").replace("'", "").replace("’", "")
+
+
+def _words(plain: str) -> set[str]:
+    return set(re.findall(r"\w+", plain))
+
+
+def _fitting(wanted: set[str], names: Mapping[str, str]) -> dict[str, set[str]]:
+    """The lenders whose names have all these words, each with its other words."""
+    # One long text is quicker to tidy than thousands of short ones, and few names get as far as being split into words.
+    lines = _plain("\n".join([name.replace("\n", " ") for name in names.values()])).split("\n")
+    longest = max(wanted, key=len)
+    near = {lender: _words(line) for lender, line in zip(names, lines, strict=True) if longest in line}
+    return {lender: words - wanted for lender, words in near.items() if wanted <= words}
 
 
 def as_lender_id(text: str) -> str | None:
     """The text as the canonical table spells a lender's id, or None if it is not one."""
-    text = text.strip().upper()
+    if _is_lei(text := text.strip().upper()):
+        return text
     if old := re.fullmatch(r"(\d)-([A-Z0-9-]{1,10})", text):
         return old_lender(old[1], old[2])
-    return text if re.fullmatch(r"[A-Z0-9]{18}\d\d", text) else None
+    return None
 
 
 def find_lender(
@@ -104,8 +127,8 @@ def find_lender(
             f"{text!r} is not a lender's id (a 20-character LEI or, to 2017, one like 7-0000012345), and no list of "
             "names was found. Give a transmittal sheet or a list of filers with --names (names= in Python)"
         )
-    wanted = _words(text)
-    extra = {lender: words - wanted for lender, name in names.items() if wanted and wanted <= (words := _words(name))}
+    wanted = _words(_plain(text))
+    extra = _fitting(wanted, names) if wanted else {}
     found = [lender for lender, words in extra.items() if words <= _LEGAL_WORDS] or list(extra)
     if not found:
         raise unknown("lender", text, names.values())
