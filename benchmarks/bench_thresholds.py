@@ -4,8 +4,6 @@ fairlearn cannot aim for profit, so both aim for the most correct decisions. It 
 are exact, so the answers agree if the shares correct are within 0.1 of a percentage point.
 """
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 from fairlearn.postprocessing import ThresholdOptimizer
@@ -77,18 +75,14 @@ def beside_curves(job, people, strategies, ours, note=""):
 
 def run():
     people = applicants(1_000_000)
-    seconds = {}
     for name, strategy in STRATEGIES.items():
-        result = beside_fairlearn(f"{strategy.title}, 1 million scores in 6 groups", people, name, target=50)
-        seconds[name] = result.peers
-        yield result
+        yield beside_fairlearn(f"{strategy.title}, 1 million scores in 6 groups", people, name, target=50)
     named = people | {"groups": NAMES[people["groups"]]}
-    result = compare("Group unaware, 1 million scores, groups as NumPy text", lambda: choose_thresholds(**named).profit)
-    yield replace(result, peers=seconds["group_unaware"], target=50, note="The peer sees no groups, so is timed once.")
     yield beside_fairlearn("Equalized odds, 2,000 scores in 3 groups", applicants(2000, 3), "equalized_odds", 2, 0.02)
     for job, crowd, strategy, tolerance in [
         ("Max profit, 1 million scores", people, "max_profit", 0),
         ("Group unaware, 1 million scores", people, "group_unaware", 0),
+        ("Group unaware, 1 million scores, groups as NumPy text", named, "group_unaware", 0),
         ("Demographic parity, 1 million scores, tolerance 0.0001", people, "demographic_parity", 0.0001),
         ("Demographic parity, 1 million scores in 500 groups", applicants(1_000_000, 500), "demographic_parity", 0.001),
         ("Demographic parity, 10 million scores", applicants(10_000_000), "demographic_parity", 0.0001),
