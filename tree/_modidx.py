@@ -90,6 +90,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                             'tree.cards.place_cards': ('cards.html#place_cards', 'tree/cards.py'),
                             'tree.cards.tree_cards': ('cards.html#tree_cards', 'tree/cards.py')},
             'tree.cases': { 'tree.cases.Cases': ('cases.html#cases', 'tree/cases.py'),
+                            'tree.cases.Cases.part': ('cases.html#cases.part', 'tree/cases.py'),
                             'tree.cases.Cases.take': ('cases.html#cases.take', 'tree/cases.py'),
                             'tree.cases.encode': ('cases.html#encode', 'tree/cases.py'),
                             'tree.cases.group_codes': ('cases.html#group_codes', 'tree/cases.py'),

@@ -34,6 +34,10 @@ class Cases(NamedTuple):
     def take(self, rows: NDArray[np.integer[Any]]) -> "Cases":
         return Cases(self.denied.take(rows), self.numbers.take(rows, 1), self.codes.take(rows, 1), self.groups)
 
+    def part(self, start: int, stop: int) -> "Cases":
+        numbers, codes = self.numbers[:, start:stop], self.codes[:, start:stop]
+        return Cases(self.denied[start:stop], np.ascontiguousarray(numbers), np.ascontiguousarray(codes), self.groups)
+
 
 def group_codes(frame: pl.DataFrame, by: str, reference: Any) -> tuple[pl.Series, NDArray[np.uint16]]:
     """The groups, with the reference first even if nobody is in it, and each row's position among them."""

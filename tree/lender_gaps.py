@@ -9,10 +9,12 @@ __all__ = ['lender_gaps']
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from .cases import Cases, encode
 from .clusters import Cluster, run_tasks
@@ -29,8 +31,10 @@ from .output import progress
 _ROWS_PER_TASK = 20_000
 
 
-def _fit_each(lenders: list[Cases], confidence: float) -> list[Floats]:
-    return [compare(cases, None, confidence) for cases in lenders]
+def _fit_each(task: tuple[Cases, NDArray[np.int64]], confidence: float) -> Floats:
+    """A task is some lenders' cases in turn, and the bounds between them. A few long arrays are quick to send."""
+    cases, bounds = task
+    return np.array([compare(cases.part(start, stop), None, confidence) for start, stop in pairwise(bounds)])
 
 
 def lender_gaps(
@@ -52,21 +56,25 @@ def lender_gaps(
     starts = np.r_[0, np.bincount(lender, minlength=len(lenders))[: len(lenders)].cumsum()]
     results = np.empty((len(lenders), len(labels), len(FIELDS)))
 
-    def cases_of(task: list[int]) -> list[Cases]:
-        return [cases.take(order[starts[index] : starts[index + 1]]) for index in task]
+    # Each task costs a cluster's scheduler some milliseconds, so it gets fewer and larger ones.
+    size = _ROWS_PER_TASK * (1 if client is None else min(max(starts[-1] // (8 * _ROWS_PER_TASK), 1), 5))
+    cuts = np.flatnonzero(np.diff(starts[:-1] // size, prepend=-1)).tolist()
+    runs = list(pairwise([*cuts, len(lenders)]))
+
+    def task(run: tuple[int, int]) -> tuple[Cases, NDArray[np.int64]]:
+        bounds = starts[run[0] : run[1] + 1]
+        return cases.take(order[bounds[0] : bounds[-1]]), bounds - bounds[0]
 
     fit = partial(_fit_each, confidence=confidence)
-    cuts = np.flatnonzero(np.diff(starts[:-1] // _ROWS_PER_TASK)) + 1
-    tasks = [task.tolist() for task in np.split(np.arange(len(lenders)), cuts)]
     with progress("Fitting lenders", starts[-1]) as advance, ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         for place, fitted in (
-            enumerate(pool.map(lambda task: fit(cases_of(task)), tasks))
+            enumerate(pool.map(lambda run: fit(task(run)), runs))
             if client is None
-            else run_tasks(fit, map(cases_of, tasks), client)
+            else run_tasks(fit, map(task, runs), client)
         ):
-            for index, result in zip(tasks[place], fitted, strict=True):
-                results[index] = result
-                advance(starts[index + 1] - starts[index])
+            first, stop = runs[place]
+            results[first:stop] = fitted
+            advance(starts[stop] - starts[first])
     table = gap_table(labels, results, confidence)
     table.insert_column(0, lenders.gather(np.repeat(np.arange(len(lenders)), len(labels))))
     return table.filter(pl.col("status") != "reference")
