@@ -1067,6 +1067,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                              'tree.region.Region.conditions': ('region.html#region.conditions', 'tree/region.py'),
                              'tree.region.Region.contains': ('region.html#region.contains', 'tree/region.py'),
                              'tree.region.Region.denied': ('region.html#region.denied', 'tree/region.py'),
+                             'tree.region.Region.examples': ('region.html#region.examples', 'tree/region.py'),
                              'tree.region.Region.limits': ('region.html#region.limits', 'tree/region.py'),
                              'tree.region.Region.pair': ('region.html#region.pair', 'tree/region.py'),
                              'tree.region.Region.verdict': ('region.html#region.verdict', 'tree/region.py'),

@@ -48,8 +48,8 @@ def _print_regions(regions: Regions, limit: int) -> None:
     for number, region in enumerate(first[:limit], 1):
         inside = "" if region.applicants is None else f" ({region.applicants:,} of {regions.applicants:,} applications)"
         print(printable(f"{number:>4}. {region}{inside}"))
-        for answer, applicant in zip(("approves", "denies"), region.pair if number == 1 else (), strict=False):
-            print(printable(f"      It {answer} {applicant!r}"))
+        for answer, applicant in zip(("approves", "denies"), region.examples if number == 1 else (), strict=False):
+            print(printable(f"      It {answer} {applicant}"))
 
 # %% ../nbs/88_command_check.ipynb #8cfed639
 def check(

@@ -78,6 +78,8 @@ def _key(cards: list[Card], legend: Legend, colours: list[str]) -> list[Any]:
         key.append(Patch(fc=GREY, label="other labels"))
     if any(card.protected for card in cards):
         key.append(Patch(fc="white", ec=PROTECTED, lw=2, label="reads a protected field"))
+    if any(card.mark is not None for card in cards):
+        key.append(Patch(fc="white", ec=INK, lw=2.4, label="marked"))
     if any(card.folded for card in cards):
         key.append(Patch(fc="white", ec=GREY, ls="--", label="folded branch"))
     if any(card.children and card.missing_left is not None for card in cards):

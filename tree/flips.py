@@ -72,7 +72,7 @@ class FlipTest(Summarised):
     def summary(self) -> list[str | pl.DataFrame]:
         """How many decisions can flip, and how many each value flips."""
         table = self.by_value
-        left_out = f"{self.set_aside:,} set aside for a missing value, {self.undecided:,} records not decided"
+        left_out = f"{self.set_aside:,} set aside for a missing value, {self.undecided:,} not decided by the lender"
         return [
             f"Changing only {self.field} can flip {self.affected:,} of {self.applicants:,} decisions ({left_out}).",
             table.select(names(table["value"]), "to_denied", "to_approved", ranged(table, "share", ".1%", ends="")),

@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .diagram import Cell, Diagram, as_flags
+from .loans import LOAN_FIELDS, Loan
 from .space import Space
 from .variables import Variable
 from .wording import listed
@@ -119,6 +120,13 @@ class Region:
         """An approved and a denied applicant who differ only in the field. The tree's `predict` takes both."""
         box, approved, denied, _ = self.cell
         return self.space.applicant(box, approved), self.space.applicant(box, denied)
+
+    @property
+    def examples(self) -> list[str]:
+        """The `pair` as text. A `Loan`'s past decision is left out if the tree does not read it."""
+        read = {variable.name for variable in self.space.diagram.variables}
+        fields = [field for field in LOAN_FIELDS if field != "decision" or field in read]
+        return [repr({field: one[field] for field in fields} if isinstance(one, Loan) else one) for one in self.pair]
 
     @property
     def applicants(self) -> int | None:

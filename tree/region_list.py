@@ -131,7 +131,7 @@ class Regions(Sequence[Region]):
                 region.where,
                 ", ".join(region.approved),
                 ", ".join(region.denied),
-                *map(repr, region.pair),
+                *region.examples,
                 region.applicants,
             )
             for at, region in enumerate(self[:limit], 1)
