@@ -23,6 +23,7 @@ from .frames import as_frame
 from .intervals import critical_value, wilson
 from .pruning import stratified_order
 from .splits import arrange_classes, share_text
+from .table_view import take_rows
 from .terminal import text_table
 from .training_data import feature_columns, require_aligned, target_labels
 
@@ -198,15 +199,9 @@ def fit_and_score(
     taught, tested, names = np.flatnonzero(~held), np.flatnonzero(held), np.array(labels)
     X = X if nw.dependencies.is_into_dataframe(X) or isinstance(X, np.ndarray | list) else as_frame(X)
     weights = {} if sample_weight is None else {"sample_weight": np.asarray(sample_weight)[taught]}
-    model.fit(_rows(X, taught), names[positions[taught]], **weights)
+    model.fit(take_rows(X, taught), names[positions[taught]], **weights)
     final = model.steps[-1][1] if hasattr(model, "steps") else model
     positive = getattr(final, "favourable", None) if positive is None else positive
-    truth, predicted = names[positions[tested]], model.predict(_rows(X, tested))
+    truth, predicted = names[positions[tested]], model.predict(take_rows(X, tested))
     scored = score_predictions(y_true=truth, y_pred=predicted, positive=positive, labels=labels)
     return Evaluation(scored.labels, scored.matrix, scored.positive, confidence, model)
-
-
-def _rows(X: Any, rows: NDArray[np.intp]) -> Any:
-    if isinstance(X, list):
-        return [X[row] for row in rows]
-    return X[rows] if isinstance(X, np.ndarray) else nw.from_native(X, eager_only=True)[rows].to_native()

@@ -220,7 +220,7 @@ def read_applications(data: Any) -> tuple[pl.DataFrame, int]:
 def _tree_subject(tree: Node, table: Any, names: list[str], undecided: int, units: str | None) -> Subject:
     flat = as_flat(tree)
     flat.legend.require_favourable()
-    usable = ~lacks_value(flat, table, units=units)
+    usable = ~lacks_value(flat, table, units=units) if flat.routeless else np.ones(len(table), bool)
     found = sources(flat, names, lambda column, label: label in Columns(table).series(column).cast(pl.String))
     reads = list(dict.fromkeys(column for source in found.values() for column in source.columns))
     decide = partial(approves, flat, units=units)
@@ -284,11 +284,11 @@ def examine(
         raise InputError("give the applications to put to the model: a table, or the path of one")
     if (table := loans_table(data)) is not data:
         data, units = table, "thousands"
-    is_pandas = nw.dependencies.is_pandas_dataframe(data)
-    table, undecided = (data, 0) if is_pandas and not is_canonical(data.columns.tolist()) else read_applications(data)
+    columns = Columns(data) if nw.dependencies.is_pandas_dataframe(data) else None
+    table, undecided = (data, 0) if columns and not is_canonical(columns.names) else read_applications(data)
     if not len(table):
         raise InputError("there are no decided applications to put to the model")
-    columns = Columns(table)
+    columns = columns if columns and table is data else Columns(table)
     if isinstance(model, Node):
         if cutoff is not None or favourable not in (None, model.legend.favourable):
             raise InputError("a tree records its own favourable label and takes no cutoff: set favourable= in training")
