@@ -100,17 +100,17 @@ DEMO_TREE = """\
 field,threshold,left,right
 income,45,1,2
 amount,120,3,4
-Black or African American,0.5,5,6
+amount,450,5,6
 class,1,-1,-1
 class,0,-1,-1
-amount,450,7,8
-income,70,9,10
+Black or African American,0.5,7,8
+Female,0.5,9,10
 class,1,-1,-1
-Female,0.5,11,12
-class,0,-1,-1
-class,1,-1,-1
+income,70,11,12
 class,1,-1,-1
 income,150,13,14
+class,0,-1,-1
+class,1,-1,-1
 class,0,-1,-1
 class,1,-1,-1
 """

@@ -40,9 +40,9 @@ def _ranking(table: pl.DataFrame, by: str, top: int) -> str:
         "applications",
         *("odds_ratio", "low", "high", "points", "q_value"),
         flagged=pl.when("flagged").then(pl.lit("yes")).otherwise(pl.lit("")),
-        peer_odds_ratio="peer_odds_ratio",
+        peers="peer_odds_ratio",
     )
-    formats = dict.fromkeys(("odds_ratio", "low", "high", "peer_odds_ratio"), ".2f") | {
+    formats = dict.fromkeys(("odds_ratio", "low", "high", "peers"), ".2f") | {
         "points": "+.1f",
         "q_value": ".2g",
     }

@@ -12,7 +12,7 @@ from typing import Any
 
 import polars as pl
 
-from .blocks import Block, Dots, Note, Section, Table, unavailable
+from .blocks import Block, Dots, Note, Section, Table, count, unavailable
 from .comparison import FEWEST_APPLICATIONS, FEWEST_OUTCOMES
 from .gaps import adjusted_gaps
 from .phrases import MINORITIES, each_trait, field_words, people, sentence
@@ -90,7 +90,8 @@ def _findings(scope: Scope, gaps: pl.DataFrame, focus: str | None) -> list[str]:
         ]
     clear = clear_gaps(scope, gaps)
     if not clear:
-        findings = ["No group is clearly denied more often than its reference group, once chance is allowed for."]
+        tests = count(gaps["p_value"].count(), "comparison")
+        findings = [f"No group is clearly denied more often than its reference group, allowing for the {tests} made."]
         for row in estimated.filter(pl.col("group").eq_missing(focus), by=scope.by).to_dicts():
             findings[0] += (
                 f" That does not rule out a gap: for {people(row['by'], focus)} against "

@@ -48,7 +48,9 @@ def region_section(tree: Node, rows: pl.DataFrame, fields: Sequence[str], *, nam
         table = regions.table(_MOST_REGIONS + 1)
         numbers[f"decides_by_{field}"] = bool(regions)
         if not regions:
-            proofs.append(f"For {name}, it is proved that {regions.proof}")
+            proofs.append(
+                "It is proved that " + str(regions.proof).replace("this tree's decision", f"the decision of {name}")
+            )
             continue
         many = count(table.height, "region") if table.height <= _MOST_REGIONS else f"more than {_MOST_REGIONS} regions"
         fullest = regions[0]

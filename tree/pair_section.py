@@ -53,11 +53,13 @@ def pair_section(scope: Scope, pairs: MatchedPairs | str, focus: str | None) -> 
         return unavailable("pairs", title, pairs)
     by, summary = scope.by, pairs.summary
     reference = people(by, scope.reference_of(by))
+    yardstick = summary.filter(pl.col("group") == pl.col("reference"), by=by)
+    comparable = (yardstick["denied"] - yardstick["set_aside"]).sum()
     findings = [
         sentence(
             f"of {row['denied'] - row['set_aside']:,} denied {people(by, focus)} who could be compared, "
             f"{row['matched']:,} have a close match among approved {reference} who look no better. The reverse holds "
-            f"for {row['reversed_matched']:,} of the denied {reference}"
+            f"for {row['reversed_matched']:,} of the {comparable:,} denied {reference}"
         )
         for row in summary.filter(
             pl.col("group").eq_missing(focus), pl.col("denied") > pl.col("set_aside"), "named", by=by

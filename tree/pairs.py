@@ -129,7 +129,8 @@ class MatchedPairs:
         return text_table(self.summary, {"share": ".1%"})
 
     def _repr_html_(self) -> str:
-        return self.summary._repr_html_()
+        with pl.Config(fmt_str_lengths=100):  # Groups have long names
+            return self.summary._repr_html_()
 
 
 def _summary(sides: pl.DataFrame, placed: pl.DataFrame, found: pl.DataFrame, factors: list[str]) -> pl.DataFrame:
