@@ -43,6 +43,7 @@ def jobs(model, table):
         partial(from_sklearn, model, favourable=1),
         {"nested dicts": partial(tree_peers.nested, model)},
         agree=same_answers,
+        note="Ours keeps columns, which audits read, and makes the nodes below the root when they are first asked for.",
     )
     yield compare(
         f"save_tree and load_tree, {size}",

@@ -6,12 +6,12 @@
 __all__ = ['Listing', 'listing_of', 'tree_of']
 
 # %% ../nbs/02a_by_columns.ipynb #f03f1f0c
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
-from itertools import zip_longest
+from itertools import repeat, zip_longest
 from typing import Any, NamedTuple, cast
 
-from .predictors import Node, right_children
+from .predictors import Node, link, right_children
 from .splits import Legend
 
 # %% ../nbs/02a_by_columns.ipynb #7bbf82d7
@@ -47,32 +47,24 @@ def listing_of(root: Node) -> Listing:
     )
 
 # %% ../nbs/02a_by_columns.ipynb #a23abd1a
-def _node(listing: Listing, at: int, *children: Node) -> Node:
-    fields, thresholds, categories, routes, counts, _, legend, _ = listing
-    held = [column[at] for column in counts] if counts and counts[0][at] is not None else None
-    return Node(
-        fields[at],
-        thresholds[at],
-        *children,
-        categories=categories[at],
-        missing_left=routes[at],
-        counts=held,
-        legend=legend,
-    )
+def _nodes(listing: Listing, part: slice) -> Iterator[Node]:
+    """Some of the nodes, without their children."""
+    columns = listing.fields[part], listing.thresholds[part], listing.categories[part], listing.routes[part]
+    counts = zip(*(column[part] for column in listing.counts), strict=True) if listing.counts else repeat((None,))
+    for field, threshold, labels, route, held in zip(*columns, counts, strict=False):
+        known = None if held[0] is None else held
+        yield Node(field, threshold, categories=labels, missing_left=route, counts=known, legend=listing.legend)
 
 
 def _children_of_root(listing: Listing) -> tuple[Node, Node]:
-    finished: list[Node] = []
-    for at in range(len(listing.rights) - 1, 0, -1):
-        finished.append(
-            _node(listing, at) if listing.rights[at] < 0 else _node(listing, at, finished.pop(), finished.pop())
-        )
-    return finished[1], finished[0]
+    nodes = list(_nodes(listing, slice(None)))
+    link(nodes, listing.rights)
+    return nodes[0].children()
 
 
 def tree_of(listing: Listing) -> Node:
     """The tree that a listing describes."""
-    root = _node(listing, 0)
+    (root,) = _nodes(listing, slice(1))
     if listing.rights[0] >= 0:
         del root.left, root.right
         vars(root).update(_make_children=cache(partial(_children_of_root, listing)), _listing=(Node.edits, listing))
