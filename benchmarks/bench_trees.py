@@ -12,7 +12,9 @@ from tree.importing import from_sklearn
 def run():
     X, y = large = lending_like(2_000_000)
     yield fit_beside("scikit-learn", "Train to depth 8 on 2 million lending-like rows", large, 8, target=30, repeats=5)
-    yield fit_beside("LightGBM", "Train to depth 8 on 2 million lending-like rows, beside one binned tree", large, 8, 3, repeats=5)
+    yield fit_beside(
+        "LightGBM", "Train to depth 8 on 2 million lending-like rows, beside one binned tree", large, 8, 3, repeats=5
+    )
     for depth in (3, 8, None):
         job = f"Train {f'to depth {depth}' if depth else 'with no depth limit'} on 1,000 rows"
         yield fit_beside("scikit-learn", job, lending_like(1_000), depth, repeats=15)

@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Real
+from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -123,7 +124,7 @@ def _from_pandas(column: Any, name: str) -> pl.Series:
     dtype, array = column.dtype, getattr(column, "array", column)
     if dtype.name == "category":
         codes = np.asarray(array.codes)
-        return _categories(column, name).gather(_with_nulls(pl.Series(codes), codes < 0))
+        return _categories(column, name)[_with_nulls(pl.Series(codes.astype(np.uint32)), codes < 0)]
     if getattr(dtype, "storage", None) == "pyarrow":
         return _from_arrow(array.__arrow_array__(), name)
     if (
@@ -189,8 +190,9 @@ def _coded_arrow(text: Any) -> pl.Series:
         coded = list(threads.map(lambda piece: piece.dictionary_encode().combine_chunks(), pieces))
         levels = [pl.Series(piece.dictionary) for piece in coded]
         enum = _alphabet(pl.concat(levels))
-        indices = [pl.Series(piece.indices) for piece in coded]
-        return pl.concat(threads.map(pl.Series.gather, [own.cast(enum) for own in levels], indices))
+        indices = [pl.Series(piece.indices.view("uint32")) for piece in coded]  # Unsigned, they need no conversion
+        parts: list[pl.Series] = list(threads.map(getitem, [own.cast(enum) for own in levels], indices))
+    return pl.concat(parts)
 
 
 def as_coded(column: Any, name: str) -> pl.Series:
