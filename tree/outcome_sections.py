@@ -28,7 +28,7 @@ def withdrawal_section(scope: Scope) -> Section:
     def lapsed(by: str, reference: Any) -> pl.DataFrame:
         return withdrawal_gaps(scope.records, by, reference=reference)
 
-    gaps = with_clear(each_trait(scope, lapsed, at_once=True), pl.col("odds_ratio") > 1)
+    gaps = with_clear(each_trait(scope, lapsed), pl.col("odds_ratio") > 1)
     words, clear = {"withdrawn": "withdrawn", "incomplete": "closed as incomplete"}, gaps.filter("clear", "named")
     findings = [
         (
