@@ -83,8 +83,14 @@ def _find(
     queries, points = (table.select("place", *factors).to_numpy().T for table in (denied, approved))
     asked, offered = queries[0] + queries[1], points[0] + points[1]  # One number sorts by place, then income
     order = offered.argsort()
-    starts, stops = np.searchsorted(offered[order], [asked, asked + 1.1])
-    if (sizes := stops - starts).sum() <= most_tried:
+    offered, every = offered[order], 1 + len(asked) // 5000
+
+    def windows(lows: Floats) -> Rows:
+        return np.searchsorted(offered, [lows, lows + 1.1])
+
+    if np.diff(windows(asked[::every]), axis=0).sum() * every <= most_tried:  # A sample tells the size of the job
+        starts, stops = windows(asked)
+        sizes = stops - starts
         query = np.repeat(np.arange(len(sizes)), sizes)
         point = order[np.arange(len(query)) + np.repeat(stops - sizes.cumsum(), sizes)]
         return _try_pairs(queries, points, query, point, nearest)
