@@ -24,8 +24,8 @@ def with_flags(columns: Sequence[str], available: Sequence[str]) -> list[str]:
 
 def compact_rows(batches: Iterable[pl.DataFrame]) -> pl.DataFrame:
     """Batches as one frame, with text as categories."""
-    compact = ([each.cast(pl.Categorical) if each.dtype == pl.String else each for each in batch] for batch in batches)
-    return pl.concat(map(pl.DataFrame, compact), how="vertical_relaxed")
+    compact = (batch.with_columns(pl.col(pl.String).cast(pl.Categorical)) for batch in batches)
+    return pl.concat(compact, how="vertical_relaxed")
 
 
 def read_rows(source: Source, columns: Sequence[str], actions: Sequence[int] = DECIDED) -> pl.DataFrame:
