@@ -8,13 +8,16 @@ __all__ = ['TREE_COLUMNS', 'MAX_COPIED_NODES', 'usual_spelling', 'build_tree']
 # %% ../nbs/03_build_tree.ipynb #7e402f88
 import math
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
 from .errors import InputError, unknown
+from .listing import Listing, tree_of
 from .loan_terms import TEXT_FIELDS
 from .loans import LOAN_FIELDS
-from .predictors import Node
+from .predictors import Node, right_children
+from .splits import FOUR_COLUMN
 
 # %% ../nbs/03_build_tree.ipynb #0341b36a
 TREE_COLUMNS = ("field", "threshold", "left", "right")
@@ -22,23 +25,24 @@ _NO_CHILD = -1
 _SPELLINGS = {name.lower(): name for name in chain(["class"], LOAN_FIELDS, *TEXT_FIELDS.values())}
 
 
+@lru_cache(4096)
 def usual_spelling(field: str) -> str:
     """A field as a `Loan` spells it. As typed, "Amount" or "white" would be 0 for everyone."""
     return _SPELLINGS.get(" ".join(field.lower().split()), field.strip())
 
 
 def _number(row: Mapping[str, Any], column: str, index: int) -> float:
-    for kind in (int, float):
-        try:
-            if math.isfinite(number := kind(str(row[column]))):
-                return number
-        except (ValueError, OverflowError):
-            continue
+    text = str(row[column])
+    try:
+        if math.isfinite(number := float(text)):
+            return number if "." in text or "e" in text or "E" in text else int(text)
+    except ValueError:
+        pass
     raise InputError(f"tree row {index}: {column} is {row[column]!r}, which is not a number")
 
 
-def _read_row(rows: list[Mapping[str, Any]], index: int) -> tuple[Node, list[int]]:
-    """A row's node, and the rows of its children."""
+def _read_row(rows: list[Mapping[str, Any]], index: int) -> tuple[str, float, int, int]:
+    """A row's field and threshold, and the rows of its children."""
     if not hasattr(row := rows[index], "keys"):
         raise InputError(f"tree row {index} must be a dict with the keys {', '.join(TREE_COLUMNS)}, not {row!r:.60}")
     for column in TREE_COLUMNS:
@@ -46,21 +50,20 @@ def _read_row(rows: list[Mapping[str, Any]], index: int) -> tuple[Node, list[int
             raise unknown("column", column, row, where=f"tree row {index}")
     if not (field := usual_spelling(str(row["field"] or ""))):
         raise InputError(f"tree row {index}: the field is blank")
-    node = Node(field, _number(row, "threshold", index))
-    children = [_number(row, side, index) for side in ("left", "right")]
-    if node.is_leaf:
-        if node.threshold not in (0, 1):
-            raise InputError(f"tree row {index}: a leaf's class must be 0 or 1, not {node.threshold}")
-        if children != [_NO_CHILD, _NO_CHILD]:
-            raise InputError(f"tree row {index}: a leaf's left and right must be -1, not {children[0]}, {children[1]}")
-        return Node(field, int(node.threshold)), []
-    for side, child in zip(("left", "right"), children, strict=True):
-        if child != int(child) or not 0 <= child < len(rows):
+    threshold, left, right = _number(row, "threshold", index), _number(row, "left", index), _number(row, "right", index)
+    if field == "class":
+        if threshold not in (0, 1):
+            raise InputError(f"tree row {index}: a leaf's class must be 0 or 1, not {threshold}")
+        if not left == right == _NO_CHILD:
+            raise InputError(f"tree row {index}: a leaf's left and right must be -1, not {left}, {right}")
+        return field, int(threshold), _NO_CHILD, _NO_CHILD
+    for side, child in (("left", left), ("right", right)):
+        if child % 1 or not 0 <= child < len(rows):
             raise InputError(
-                f"tree row {index}: the {side} child of {node.rule()} is {child}, "
+                f"tree row {index}: the {side} child of {field} <= {threshold} is {child}, "
                 f"which is out of range: rows run from 0 to {len(rows) - 1}"
             )
-    return node, [int(child) for child in children]
+    return field, threshold, int(left), int(right)
 
 # %% ../nbs/03_build_tree.ipynb #fbc0a26e
 MAX_COPIED_NODES = 100_000
@@ -89,22 +92,26 @@ def build_tree(
     unreached = set(range(len(table))) - {root_idx}
     if not 0 <= root_idx < len(table):
         raise InputError(f"the root, row {root_idx}, is out of range: the tree has {len(table)} rows")
-    root, children = _read_row(table, root_idx)
-    path = {root_idx: None}  # A dict remembers its order, and is quick to search
-    waiting = [(root, side, child, 1) for side, child in zip(("left", "right"), children, strict=False)]
-    for _ in range(len(table) + MAX_COPIED_NODES):
-        if not waiting:
-            if whole and unreached:
-                raise _unreached_error(root_idx, sorted(unreached))
-            return root
-        parent, side, index, depth = waiting.pop()
+    fields, thresholds, waiting = list[str](), list[float](), [(root_idx, 0)]
+    path: dict[int, None] = {}  # A dict remembers its order, and is quick to search
+    while waiting:
+        index, depth = waiting.pop()
         while len(path) > depth:
             path.popitem()
         if index in path:
             raise InputError(f"the tree has a cycle: row {next(reversed(path))} leads back to row {index}")
-        path[index] = None
+        if len(fields) == len(table) + MAX_COPIED_NODES:
+            raise InputError(
+                f"the tree's rows share children so often that it needs over {MAX_COPIED_NODES:,} extra nodes"
+            )
         unreached.discard(index)
-        node, children = _read_row(table, index)
-        setattr(parent, side, node)
-        waiting += [(node, side, child, depth + 1) for side, child in zip(("left", "right"), children, strict=False)]
-    raise InputError(f"the tree's rows share children so often that it needs over {MAX_COPIED_NODES:,} extra nodes")
+        field, threshold, left, right = _read_row(table, index)
+        fields.append(field)
+        thresholds.append(threshold)
+        if field != "class":
+            path[index] = None
+            waiting += (right, depth + 1), (left, depth + 1)
+    if whole and unreached:
+        raise _unreached_error(root_idx, sorted(unreached))
+    rights, nothing = right_children(fields, [field == "class" for field in fields]), list[Any]([None] * len(fields))
+    return tree_of(Listing(fields, thresholds, nothing, nothing, [], rights, FOUR_COLUMN))

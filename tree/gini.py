@@ -6,75 +6,85 @@
 __all__ = ['split', 'gini_score', 'best_split']
 
 # %% ../nbs/11_split_by_hand.ipynb #78e1018e
-from collections import Counter
 from numbers import Number
 from typing import Any
 
 import narwhals as nw
+import numpy as np
+from numpy.typing import NDArray
 
-from .errors import InputError
+from .errors import InputError, unknown
 from .frames import as_frame
+from .table_view import Column, Columns, as_polars, distinct_labels, take_rows
 
 # %% ../nbs/11_split_by_hand.ipynb #33452ae8
 def split(col_name: str, value: float, data: Any) -> tuple[Any, Any]:
     """The rows at or below the value, and the rest, in the same kind of frame. A missing value is among the rest."""
-    _numbers(data, col_name)
+    values = _numbers(data, col_name)
     if not isinstance(value, Number) or value != value:  # noqa: PLR0124
         raise InputError(f"{col_name} must be split at a number, not at {value!r}")
-    frame = nw.from_native(data if nw.dependencies.is_into_dataframe(data) else as_frame(data), eager_only=True)
-    column = frame[col_name]
-    at_or_below = ((column <= value) & ~column.is_null()).fill_null(False)
-    return frame.filter(at_or_below).to_native(), frame.filter(~at_or_below).to_native()
+    frame, at_or_below = data if nw.dependencies.is_into_dataframe(data) else as_frame(data), values <= value
+    return take_rows(frame, np.flatnonzero(at_or_below)), take_rows(frame, np.flatnonzero(~at_or_below))
 
 
-def _numbers(data: Any, name: str) -> list[Any]:
-    column = as_frame(data, [name])[name]
-    if column.null_count() < len(column) and not column.dtype.is_numeric():
+def _column(data: Any, name: str) -> Column:
+    if name not in (columns := Columns(data)).names:
+        raise unknown("column", name, columns.names, where="the table")
+    return columns[name]
+
+
+def _numbers(data: Any, name: str) -> NDArray[Any]:
+    """A column of numbers, with NaN for missing."""
+    if isinstance(column := _column(data, name), np.ndarray):
+        return column
+    if column.null_count() < len(column):
         raise InputError(f"{name} must hold numbers to be split at a value, not {column.drop_nulls()[0]!r}")
-    return column.to_list()
+    return np.full(len(column), np.nan)
 
 # %% ../nbs/11_split_by_hand.ipynb #7e089b28
 def gini_score(data_left: Any, data_right: Any, label: str = "label") -> tuple[float, float, float]:
     """Each side's Gini impurity, and their sum weighted by size. An empty side mixes nothing, and scores 0."""
-    return _scores(Counter(_labels(data_left, label)), Counter(_labels(data_right, label)))
+    left, right, score = _scores(np.bincount(_labels(data_left, label)), np.bincount(_labels(data_right, label)))
+    return float(left), float(right), float(score)
 
 
-def _scores(left: Counter[Any], right: Counter[Any]) -> tuple[float, float, float]:
-    def gini(side: Counter[Any]) -> float:
-        size = side.total()
-        return 1 - sum(count**2 for count in side.values()) / size**2 if size else 0.0
-
-    if not (size := left.total() + right.total()):
+def _scores(left: NDArray[np.intp], right: NDArray[np.intp]) -> tuple[Any, Any, Any]:
+    """The scores of one split or many, from how many of each label (the first axis) are on each side."""
+    sizes = left.sum(axis=0), right.sum(axis=0)
+    if not (everyone := sizes[0] + sizes[1]).all():
         raise InputError("there are no rows to score")
-    return gini(left), gini(right), (left.total() * gini(left) + right.total() * gini(right)) / size
+    gini = [
+        (n > 0) - (side**2).sum(axis=0) / np.maximum(n, 1) ** 2 for side, n in zip((left, right), sizes, strict=True)
+    ]
+    return gini[0], gini[1], (sizes[0] * gini[0] + sizes[1] * gini[1]) / everyone
 
 
-def _labels(data: Any, name: str) -> list[Any]:
+def _labels(data: Any, name: str) -> NDArray[Any]:
+    """A small number for each row's label."""
     if isinstance(data, list) and not data:
-        return []
-    column = as_frame(data, [name])[name]
-    if column.has_nulls():
-        raise InputError(f"{name} is missing in {column.null_count()} of {len(column)} rows")
-    return column.to_list()
+        return np.empty(0, int)
+    column = _column(data, name)
+    if isinstance(column, np.ndarray) and column.dtype.kind == "i" and 0 <= np.bitwise_or.reduce(column) < 16:
+        return column
+    if (series := as_polars(column)).has_nulls():
+        raise InputError(f"{name} is missing in {series.null_count()} of {len(series)} rows")
+    return distinct_labels(series)[1]
 
 # %% ../nbs/11_split_by_hand.ipynb #b6344516
 def best_split(data: Any, col_name: str, label: str = "label") -> dict[str, Any]:
     """The value with the lowest score (`gain`), its two `groups` and their `ginis`. A tie goes to the lowest value."""
     values, labels = _numbers(data, col_name), _labels(data, label)
-    labels_at: dict[float, Counter[Any]] = {value: Counter() for value in sorted(set(values) - {None})}
-    if not labels_at:
+    if np.isnan(values).all():
         raise InputError(f"{col_name} has no values to split at")
-    for value, outcome in zip(values, labels, strict=True):
-        labels_at.get(value, Counter())[outcome] += 1
-    left: Counter[Any] = Counter()
-    right, scores = Counter(labels), {}
-    for value, moving in labels_at.items():
-        left, right = left + moving, right - moving
-        scores[value] = _scores(left, right)
-    best = min(scores, key=lambda value: round(scores[value][2], 14))  # Rounding error is not to break a tie
+    distinct, ranks = np.unique(values, return_inverse=True)  # NaN comes last
+    counts = np.zeros((int(labels.max()) + 1, len(distinct)), np.intp)
+    np.add.at(counts, (labels, ranks), 1)
+    left = counts.cumsum(axis=1)[:, ~np.isnan(distinct)]
+    *ginis, scores = _scores(left, counts.sum(axis=1, keepdims=True) - left)
+    best = scores.round(14).argmin()  # Rounding error is not to break a tie
     return {
-        "val": best,
-        "gain": scores[best][2],
-        "groups": split(col_name, best, data),
-        "ginis": list(scores[best][:2]),
+        "val": distinct[best].item(),
+        "gain": scores[best].item(),
+        "groups": split(col_name, distinct[best], data),
+        "ginis": [side[best].item() for side in ginis],
     }
