@@ -58,16 +58,37 @@ def _to_chances(curve: Floats, likelihoods: Floats, traits: Floats) -> None:
             likelihoods[own, level] = weights[level] / evidence
 
 
+_START, _LEAST, _MOST = np.array([[-1.5, 0, 0, 0, 0.05], [-8, -8, -8, np.log(0.2), 0.001], [8, 8, 8, np.log(5), 0.99]])
+
+
+def _best_curve(likelihoods: Floats, traits: Floats) -> Floats:
+    """The lowest `_loss` within the limits, by BFGS. Importing SciPy's would take a seventh of a small audit's time."""
+    curve, bends = _START, np.eye(len(_START))
+    value, slope = _loss(curve, likelihoods, traits)
+    for _ in range(200):
+        step, free = np.zeros(len(curve)), ((curve > _LEAST) | (slope < 0)) & ((curve < _MOST) | (slope > 0))
+        step[free] = -np.linalg.solve(bends[free][:, free], slope[free])
+        if -step @ slope < 1e-5 / len(traits):
+            break
+        for halvings in range(40):
+            moved = np.clip(curve + step / 2**halvings, _LEAST, _MOST)
+            lower, new_slope = _loss(moved, likelihoods, traits)
+            if lower < value:
+                break
+        else:
+            break
+        change, turn = moved - curve, new_slope - slope
+        if change @ turn > 0:
+            foreseen = bends @ change
+            bends += np.outer(turn, turn) / (change @ turn) - np.outer(foreseen, foreseen) / (change @ foreseen)
+        curve, value, slope = moved, lower, new_slope
+    return curve
+
+
 def _level_chances(likelihoods: Floats, traits: Floats) -> Floats:
     """The chance of each level for each stratum, under the curve that fits best. Overwrites `likelihoods`."""
-    from scipy.optimize import minimize
-
     every = -(-len(traits) // _MOST_FITTED)
-    fitted = np.ascontiguousarray(likelihoods[::every]), np.ascontiguousarray(traits[::every])
-    bounds = [*[(-8, 8)] * 3, (np.log(0.2), np.log(5)), (0.001, 0.99)]
-    # The default method wakes BLAS's threads, which costs more than a small fit.
-    start, tolerance = [-1.5, 0, 0, 0, 0.05], 1e-4 / len(fitted[0])
-    curve = minimize(_loss, start, fitted, "SLSQP", jac=True, bounds=bounds, tol=tolerance).x
+    curve = _best_curve(np.ascontiguousarray(likelihoods[::every]), np.ascontiguousarray(traits[::every]))
     _to_chances(curve, likelihoods, traits)
     return likelihoods
 
