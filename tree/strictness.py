@@ -63,8 +63,8 @@ _START, _LEAST, _MOST = np.array([[-1.5, 0, 0, 0, 0.05], [-8, -8, -8, np.log(0.2
 
 def _best_curve(likelihoods: Floats, traits: Floats) -> Floats:
     """The lowest `_loss` within the limits, by BFGS. Importing SciPy's would take a seventh of a small audit's time."""
-    curve, bends = _START, np.eye(len(_START))
-    value, slope = _loss(curve, likelihoods, traits)
+    curve: Floats = _START
+    (value, slope), bends = _loss(curve, likelihoods, traits), np.eye(len(curve))
     for _ in range(200):
         step, free = np.zeros(len(curve)), ((curve > _LEAST) | (slope < 0)) & ((curve < _MOST) | (slope > 0))
         step[free] = -np.linalg.solve(bends[free][:, free], slope[free])
