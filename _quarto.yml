@@ -74,7 +74,7 @@ website:
           - 28c_text.ipynb
           - 28d_text_audit.ipynb
           - section: How it works
-            contents: [{ auto: "2!(6_|7_|7a_|7b_|8c_|8d_|9).ipynb" }]
+            contents: [{ auto: "2!(6_|7_|7a_|7b_|8ba_|8c_|8d_|9).ipynb" }]
       - section: Thresholds
         contents:
           - 34_strategies.ipynb

@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
-from bs4 import BeautifulSoup
+from bs4 import BeautifulSoup, SoupStrainer
 
 SITE = Path(__file__).resolve().parents[1] / "_docs"
 
@@ -42,3 +42,15 @@ def test_the_sidebar_lists_every_page_once():
     page = BeautifulSoup((SITE / "index.html").read_text(encoding="utf-8"), "html.parser")
     listed = [(SITE / link["href"]).resolve() for link in page.select("#quarto-sidebar a[href]")]
     assert sorted(listed) == sorted([*SITE.glob("*.html"), *SITE.glob("guides/*.html")])
+
+
+def test_no_table_is_cut_short_or_wraps():
+    if not (SITE / "index.html").exists():
+        pytest.skip("needs the docs site: run nbdev-docs")
+    faults = []
+    for path in [*SITE.glob("*.html"), *SITE.glob("guides/*.html")]:
+        page = BeautifulSoup(path.read_text(encoding="utf-8"), "html.parser", parse_only=SoupStrainer("main"))
+        faults += [(path.name, cell.text) for cell in page.select(".cell-output td") if cell.text.endswith("…")]
+        printed = [line for block in page.select(".cell-output pre") for line in block.text.splitlines()]
+        faults += [(path.name, line) for line in printed if len(line) > 120 and re.search(r"\S {3,}\S", line)]
+    assert faults == []
