@@ -1417,6 +1417,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
             'tree.table_view': { 'tree.table_view.Columns': ('table_view.html#columns', 'tree/table_view.py'),
                                  'tree.table_view.Columns.__getitem__': ('table_view.html#columns.__getitem__', 'tree/table_view.py'),
                                  'tree.table_view.Columns.__init__': ('table_view.html#columns.__init__', 'tree/table_view.py'),
+                                 'tree.table_view.Columns.coded': ('table_view.html#columns.coded', 'tree/table_view.py'),
                                  'tree.table_view.Columns.frame': ('table_view.html#columns.frame', 'tree/table_view.py'),
                                  'tree.table_view.Columns.is_categorical': ('table_view.html#columns.is_categorical', 'tree/table_view.py'),
                                  'tree.table_view.Columns.native': ('table_view.html#columns.native', 'tree/table_view.py'),

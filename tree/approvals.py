@@ -20,7 +20,7 @@ from .intervals import difference_interval, ratio_interval, wilson
 from .protected import trait_of, trait_of_column, tree_traits, values_of
 from .reference import NOT_GROUPS, choose_reference
 from .subject import Subject, examine, is_canonical
-from .table_view import as_polars, distinct_labels
+from .table_view import Columns, as_polars, distinct_labels
 
 # %% ../nbs/50b_approvals.ipynb #166ba8f4
 def usual_column(subject: Subject) -> str:
@@ -121,8 +121,10 @@ def approval_rates(
     """The model's approval rate in each group, with intervals. On HMDA data, the lender's own rate too."""
     subject = examine(model, data, **options)
     by, names = by or usual_column(subject), subject.columns.names
-    own = subject.columns.series(by) if isinstance(by, str) and by in names else values_of(subject.frame, by)
-    labels, places = distinct_labels(own)
+    holder = (
+        subject.columns if isinstance(by, str) and by in names else Columns(values_of(subject.frame, by).to_frame(by))
+    )
+    labels, places, dtype = holder.coded(by)
     tested, left_out = (
         (places, places[:0]) if subject.usable.all() else (places[subject.usable], places[~subject.usable])
     )
@@ -140,5 +142,5 @@ def approval_rates(
     figures = _figures(*both, confidence=confidence)
     for name in ("ratio_low", "ratio_high", "points_low", "points_high"):
         figures[name][0] = np.nan  # The reference has no interval against itself
-    named = pl.Series(by, [(*labels, None)[at] for at in order], own.dtype)
+    named = pl.Series(by, [(*labels, None)[at] for at in order], dtype)
     return pl.DataFrame([named, *_as_columns(counts | figures)])

@@ -80,6 +80,16 @@ class Columns:
         is_usual = type(column) is np.ndarray and column.dtype in (np.bool_, np.int64, np.float64)
         return as_polars(column, name) if is_usual else as_series(column, name)
 
+    def coded(self, name: str) -> tuple[list[Any], NDArray[Any], pl.DataType]:
+        """A column's `distinct_labels`, and its type in Polars. Text that pandas has coded needs no conversion."""
+        column = self.native(name)
+        labels = column.dtype.categories.tolist() if type(column.dtype).__name__ == "CategoricalDtype" else []
+        if set(map(type, labels)) == {str}:
+            codes = column.array.codes  # Missing is -1, which is the highest of all without its sign
+            return labels, np.minimum(codes.view(f"u{codes.itemsize}"), len(labels)), pl.Enum(labels)
+        series = self.series(name)
+        return *distinct_labels(series), series.dtype
+
     def frame(self) -> pl.DataFrame:
         """The whole table, with null for missing."""
         return pl.DataFrame([self.series(name) for name in self.names])
