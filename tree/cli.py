@@ -46,7 +46,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command line."""
     if arguments is None:
         arguments = sys.argv[1:]
-        atexit.register(gc.freeze)  # Python's last sweep of the libraries' objects is a sixth of a small job's time
+        # Sweeping the libraries' objects for garbage, as they load and at exit, would be a sixth of a small job's time.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, TextIOWrapper):  # A name that the terminal cannot spell must not cost the result
         sys.stdout.reconfigure(errors="backslashreplace")
     app = App(name="fairtree", help="Fair-lending audits of HMDA records and decision trees.")

@@ -58,37 +58,13 @@ def _to_chances(curve: Floats, likelihoods: Floats, traits: Floats) -> None:
             likelihoods[own, level] = weights[level] / evidence
 
 
-_START, _LEAST, _MOST = np.array([[-1.5, 0, 0, 0, 0.05], [-8, -8, -8, np.log(0.2), 0.001], [8, 8, 8, np.log(5), 0.99]])
-
-
-def _best_curve(likelihoods: Floats, traits: Floats) -> Floats:
-    """The lowest `_loss` within the limits, by BFGS. Importing SciPy's would take a seventh of a small audit's time."""
-    curve: Floats = _START
-    (value, slope), bends = _loss(curve, likelihoods, traits), np.eye(len(curve))
-    for _ in range(200):
-        step, free = np.zeros(len(curve)), ((curve > _LEAST) | (slope < 0)) & ((curve < _MOST) | (slope > 0))
-        step[free] = -np.linalg.solve(bends[free][:, free], slope[free])
-        if -step @ slope < 1e-5 / len(traits):
-            break
-        for halvings in range(40):
-            moved = np.clip(curve + step / 2**halvings, _LEAST, _MOST)
-            lower, new_slope = _loss(moved, likelihoods, traits)
-            if lower < value:
-                break
-        else:
-            break
-        change, turn = moved - curve, new_slope - slope
-        if change @ turn > 0:
-            foreseen = bends @ change
-            bends += np.outer(turn, turn) / (change @ turn) - np.outer(foreseen, foreseen) / (change @ foreseen)
-        curve, value, slope = moved, lower, new_slope
-    return curve
-
-
 def _level_chances(likelihoods: Floats, traits: Floats) -> Floats:
     """The chance of each level for each stratum, under the curve that fits best. Overwrites `likelihoods`."""
-    every = -(-len(traits) // _MOST_FITTED)
-    curve = _best_curve(np.ascontiguousarray(likelihoods[::every]), np.ascontiguousarray(traits[::every]))
+    from scipy.optimize import minimize
+
+    fitted = tuple(np.ascontiguousarray(array[:: -(-len(traits) // _MOST_FITTED)]) for array in (likelihoods, traits))
+    bounds = [*[(-8, 8)] * 3, (np.log(0.2), np.log(5)), (0.001, 0.99)]
+    curve = minimize(_loss, [-1.5, 0, 0, 0, 0.05], fitted, jac=True, bounds=bounds, tol=1e-4 / len(fitted[0]) ** 0.5).x
     _to_chances(curve, likelihoods, traits)
     return likelihoods
 

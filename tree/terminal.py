@@ -57,14 +57,16 @@ JSON_VERSION = 1  # Of every result that is saved as JSON
 
 
 def _jsonable(value: object) -> object:
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)  # JSON has no such numbers
+    if value is None or isinstance(value, str | int | float):  # Nearly everything, so it is asked first
+        return value
     if isinstance(value, pl.DataFrame):
         return _jsonable(value.to_dicts())
     if isinstance(value, Mapping):
         return {str(key): _jsonable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_jsonable(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else str(value)  # JSON has no such numbers
     return value
 
 
