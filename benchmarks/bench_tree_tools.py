@@ -31,6 +31,10 @@ def through_file(root):
     return load_tree(DATA / "ours.json")
 
 
+def counted(node) -> int:
+    return 1 + sum(counted(child) for child in node.values() if isinstance(child, dict))
+
+
 def jobs(model, table):
     root, plain, size = from_sklearn(model, favourable=1), tree_peers.nested(model), f"{model.tree_.node_count:,} nodes"
     rows, one = table[:500].to_dict("records"), table[7:8]
@@ -44,6 +48,11 @@ def jobs(model, table):
         {"nested dicts": partial(tree_peers.nested, model)},
         agree=same_answers,
         note="Ours keeps columns, which audits read, and makes the nodes below the root when they are first asked for.",
+    )
+    yield compare(
+        f"from_sklearn, and a visit to every node, {size}",
+        lambda: sum(1 for _ in from_sklearn(model, favourable=1).walk()),
+        {"nested dicts": lambda: counted(tree_peers.nested(model))},
     )
     yield compare(
         f"save_tree and load_tree, {size}",

@@ -110,7 +110,7 @@ def test_redlining_is_blind_but_unequal_in_2021(data):
     rates = approval_rates(tree, path)
     assert dict(rates.select("group", "rate").rows()) == pytest.approx(counted)
     assert (counted[BLACK], counted["White"]) == pytest.approx((0.244, 0.702), abs=0.001)
-    assert rates.filter(group=BLACK)["ratio_high"].item() < 0.4
+    assert rates.filter(group=BLACK)["impact_ratio_high"].item() < 0.4
     proxies = find_proxies(tree, path)
     assert proxies.flagged == ["tract_minority_percent"]
     assert proxies.fields.filter(group=BLACK)["share"].item() == pytest.approx(1, abs=0.02)

@@ -55,7 +55,7 @@ def _verdict(
     return chosen, (
         f"Tree {chosen} reads no protected field{' but age' * reads_age} and raises the lowest impact ratio "
         f"from {lowest} to {row['impact_ratio']:.2f} ({100 * confidence:g}% interval "
-        f"{row['ratio_low']:.2f} to {row['ratio_high']:.2f}) on held-out applicants. "
+        f"{row['impact_ratio_low']:.2f} to {row['impact_ratio_high']:.2f}) on held-out applicants. "
         f"It changes {f'profit per applicant by {change}' if profit else f'accuracy by {change} points'} "
         f"({low} to {high}), and approves {row['approval_rate']:.1%} against {current['approval_rate']:.1%}."
     )

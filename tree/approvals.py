@@ -103,7 +103,9 @@ def _figures(*both: Any, confidence: float) -> dict[str, NDArray[np.float64]]:
     ratio_ends, gap_ends = (ends(*both, confidence=confidence) for ends in (ratio_interval, difference_interval))
     columns = {
         ("rate", "low", "high"): (rate, *wilson(*own, confidence=confidence)),
-        ("impact_ratio", "ratio_low", "ratio_high"): np.where(np.isnan(ratio), np.nan, (ratio, *ratio_ends)),
+        ("impact_ratio", "impact_ratio_low", "impact_ratio_high"): np.where(
+            np.isnan(ratio), np.nan, (ratio, *ratio_ends)
+        ),
         ("points", "points_low", "points_high"): 100 * np.array([rate - reference_rate, *gap_ends]),
     }
     return {name: column for names, three in columns.items() for name, column in zip(names, three, strict=True)}
@@ -140,7 +142,7 @@ def approval_rates(
     counts = {name: column[order] for name, column in (counts | {"is_reference": is_reference}).items()}
     both = counts["approved"], counts["applicants"], counts["approved"][0], counts["applicants"][0]
     figures = _figures(*both, confidence=confidence)
-    for name in ("ratio_low", "ratio_high", "points_low", "points_high"):
+    for name in ("impact_ratio_low", "impact_ratio_high", "points_low", "points_high"):
         figures[name][0] = np.nan  # The reference has no interval against itself
     named = pl.Series(by, [(*labels, None)[at] for at in order], dtype)
     return pl.DataFrame([named, *_as_columns(counts | figures)])

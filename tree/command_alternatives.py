@@ -114,7 +114,16 @@ def alternatives(
         save_plot(found.plot(), plot)
     saved = found.save(output) if output else []
     print(printable(found.verdict), end="\n\n")
-    columns = ("tree", "method", "leaves", "approval_rate", found.value, "impact_ratio", "ratio_low", "ratio_high")
+    columns = (
+        "tree",
+        "method",
+        "leaves",
+        "approval_rate",
+        found.value,
+        "impact_ratio",
+        "impact_ratio_low",
+        "impact_ratio_high",
+    )
     print(text_table(found.frontier.select(columns), dict.fromkeys(("approval_rate", "accuracy"), ".1%")), end="\n\n")
     print(
         f"Searched {found.searched:,} applications and measured on {found.held_out:,} others. Left out: "

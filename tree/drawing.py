@@ -120,7 +120,7 @@ def draw_tree(root: Node, **options: Any) -> Figure:
             if card.depth == 0 or len(cards) <= 15:
                 side: dict[str, Any] = {"ha": "left" if is_left else "right", "size": _POINTS - 1, "color": GREY}
                 reach = max(abs(to_x - x), 0.36)
-                axes.text(x - reach if is_left else x + reach, turn - 0.04, str(is_left), **side)
+                axes.text(x - reach if is_left else x + reach, turn - 0.04, "yes" if is_left else "no", **side)
         _draw_card(axes, card, boxes[card.number], colours)
     figure.legend(handles=key, loc="lower center", ncols=per_row, frameon=False, fontsize=_POINTS, handlelength=1.4)
     return figure
@@ -142,9 +142,8 @@ def to_dot(root: Node, **options: Any) -> str:
         style = f'style="rounded,filled{",dashed" * card.folded}", fillcolor="{fill}", color="{border}"'
         lines.append(f'  {card.number} [label="{label}", {style}, penwidth={thickness}];')
         for is_left, child in zip((True, False), card.children, strict=False):
-            lines.append(
-                f'  {card.number} -> {child} [label=" {is_left}{" or missing" * (card.missing_left is is_left)}"];'
-            )
+            answer = ("yes" if is_left else "no") + " or missing" * (card.missing_left is is_left)
+            lines.append(f'  {card.number} -> {child} [label=" {answer}"];')
     return "\n".join([*lines, "}\n"])
 
 # %% ../nbs/17c_drawing.ipynb #db22a6cf

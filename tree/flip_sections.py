@@ -97,20 +97,21 @@ def flip_section(subject: Subject, fields: Sequence[str], *, records: pl.DataFra
 def _approval_finding(rates: pl.DataFrame, by: str, name: str) -> list[str]:
     """The group that is surely short of the most approvals, so that a handful cannot make the headline."""
     others = rates.filter(~pl.col("is_reference"), ~pl.col(by).cast(pl.String).is_in(NOT_GROUPS)).drop_nulls(
-        "ratio_high"
+        "impact_ratio_high"
     )
     if not others.height:
         return []
     reference, lowest = (
         rates.row(0, named=True),
-        others.sort((pl.col("points_high") * pl.col("applicants")).clip(upper_bound=0), "ratio_high").row(
+        others.sort((pl.col("points_high") * pl.col("applicants")).clip(upper_bound=0), "impact_ratio_high").row(
             0, named=True
         ),
     )
     sentence = (
         f"{name} approves {lowest['rate']:.1%} of {lowest['applicants']:,} {people(by, lowest[by])} and "
         f"{reference['rate']:.1%} of {reference['applicants']:,} {people(by, reference[by])}, an impact ratio of "
-        f"{lowest['impact_ratio']:.2f} (95% interval {lowest['ratio_low']:.2f} to {lowest['ratio_high']:.2f})."
+        f"{lowest['impact_ratio']:.2f} (95% interval {lowest['impact_ratio_low']:.2f} to "
+        f"{lowest['impact_ratio_high']:.2f})."
     )
     return [sentence]
 
@@ -132,7 +133,7 @@ def approval_section(subject: Subject, columns: Sequence[str], *, name: str) -> 
             "Approved": "{approved:,} of {applicants:,}",
             "Rate": "{rate:.1%}",
             "Impact ratio": "{impact_ratio:.2f}",
-            "95% interval": "{ratio_low:.2f} to {ratio_high:.2f}",
+            "95% interval": "{impact_ratio_low:.2f} to {impact_ratio_high:.2f}",
             "Set aside": "{set_aside:,}",
         }
         dots = Dots("rate", "low", "high", title="Approval rate", beside="lender_rate")

@@ -95,7 +95,7 @@ def score(
         reference_rate=reference[0] / reference[1]
     )
     lowest = by_group.group_by("tree").agg(
-        pl.col("impact_ratio", "ratio_low", "ratio_high").min(),
+        pl.col("impact_ratio", "impact_ratio_low", "impact_ratio_high").min(),
         lowest_group=pl.col("group").get(pl.col("impact_ratio").arg_min()),
     )
     return pl.DataFrame(rows).join(lowest, on="tree", maintain_order="left"), by_group
@@ -162,7 +162,7 @@ class Alternatives(Summarised):
         for row in drawn.to_dicts():
             label, colour, marker = roles.get(row["tree"], ("Alternative", BLUE, "o"))
             ratio, value, faint = row["impact_ratio"], row[self.value], 0.6 if row["tree"] in roles else 0.15
-            axes.hlines(value, row["ratio_low"], row["ratio_high"], color=colour, alpha=faint)
+            axes.hlines(value, row["impact_ratio_low"], row["impact_ratio_high"], color=colour, alpha=faint)
             axes.vlines(ratio, row[f"{self.value}_low"], row[f"{self.value}_high"], color=colour, alpha=faint)
             axes.scatter(ratio, value, color=colour, marker=marker, label=label, zorder=3 + (row["tree"] in roles))
         axes.axvline(1, color=GREY, linewidth=1, linestyle=":")
@@ -180,7 +180,5 @@ class Alternatives(Summarised):
         table = self.frontier
         rates = pl.Series("approval_rate", [f"{rate:.1%}" for rate in table["approval_rate"]])
         value = ranged(table, self.value, ".1%" if self.value == "accuracy" else ",.2f")
-        shown = table.select(
-            "tree", "method", "leaves", rates, value, ranged(table, "impact_ratio", ".2f", ends="ratio_")
-        )
+        shown = table.select("tree", "method", "leaves", rates, value, ranged(table, "impact_ratio", ".2f"))
         return [self.verdict, shown, " ".join(self.notes)]

@@ -165,7 +165,7 @@ def alternative_section(subject: Subject, by: Sequence[str]) -> Section:
         "Leaves": "{leaves:,}",
         "Approves": "{approval_rate:.1%}",
         "Accuracy": "{accuracy:.1%} ({accuracy_low:.1%} to {accuracy_high:.1%})",
-        "Lowest impact ratio": "{impact_ratio:.2f} ({ratio_low:.2f} to {ratio_high:.2f})",
+        "Lowest impact ratio": "{impact_ratio:.2f} ({impact_ratio_low:.2f} to {impact_ratio_high:.2f})",
     }
     groups = {
         "Group": "{group}",
