@@ -67,9 +67,12 @@ def best_within(
     slack: float,  # Totals this close are tied
 ) -> list[int]:  # One position in each menu
     """The choices with the highest total value among those whose rates fit in one window."""
-    reached = window_values(menus, _EDGES, width).max()
-    promising = window_values(menus, _EDGES, width + 1 / _CELLS) >= reached - slack
-    lows = np.unique(np.concatenate([rates[promising[(rates * _CELLS).astype(np.intp)]] for rates, _ in menus]))
+    starts = [menu.rates for menu in menus]
+    if sum(map(len, starts)) > 3 * _CELLS:  # Fewer are quicker to try than to rule out
+        reached = window_values(menus, _EDGES, width).max()
+        promising = window_values(menus, _EDGES, width + 1 / _CELLS) >= reached - slack
+        starts = [rates[promising[(rates * _CELLS).astype(np.intp)]] for rates in starts]
+    lows = np.unique(np.concatenate(starts))
     low = lows[last_best(window_values(menus, lows, width), slack)]
     choices = []
     for menu in menus:
