@@ -13,7 +13,7 @@ from .cases import Cases
 from .conditional import conditional_fit, many_small
 from .design import term_scores
 from .intervals import Floats, critical_value
-from .logistic import TOLERANCE, fit_arrays
+from .logistic import fit_arrays
 from .odds import GAP_FIELDS, group_gaps
 from .strictness import score_histograms
 
@@ -39,8 +39,8 @@ def compare(cases: Cases, strata: NDArray[np.uint32] | None = None, confidence: 
             compared = _counts(fitted)
     statuses, gaps = _statuses(everyone.tolist(), compared.tolist()), np.full((cases.groups, len(GAP_FIELDS)), np.nan)
     if wanted := [code for code, status in enumerate(statuses) if status == "estimated"]:
-        # A conditional fit finishes the climb, and does not need tiny strata's intercepts, which settle slowly.
-        fit = fit_arrays(fitted.denied, fitted.numbers, fitted.codes, shared, tolerance=0.1 if small else TOLERANCE)
+        # A conditional fit takes Firth's penalty from this one, so stopping it early would change the answer.
+        fit = fit_arrays(fitted.denied, fitted.numbers, fitted.codes, shared)
         scores, group, sizes = fit.scores, fitted.codes[-1], np.ones(len(shared))
         if small and strata is not None:
             fit, compared = conditional_fit(fit, fitted.denied, shared), everyone
