@@ -1,6 +1,7 @@
 """The model audit on public data, and through the command."""
 
 import json
+import pickle
 from functools import partial
 from itertools import product
 
@@ -309,3 +310,9 @@ def test_a_trained_tree_knows_a_dummy_by_its_unread_siblings():
     table = pl.DataFrame({"seg_Other": other, "seg_White": np.arange(60) % 3 == 1, "seg_Black": np.arange(60) % 3 == 2})
     root = TreeClassifier(favourable=False).fit(table.cast(pl.Int8), other).root_
     assert (root.field, root.node_count(), len(bias_regions(root, "race"))) == ("seg_Other", 3, 1)
+
+
+def test_a_region_survives_pickling():
+    region = bias_regions(Node("White", 0.5, Node("class", 0), Node("class", 1)), "race")[0]
+    copied = pickle.loads(pickle.dumps(region))
+    assert (str(copied), copied.pair) == (str(region), region.pair)

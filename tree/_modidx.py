@@ -1278,6 +1278,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                               'tree.sources.fingerprint': ('sources.html#fingerprint', 'tree/sources.py')},
             'tree.space': { 'tree.space.Space': ('space.html#space', 'tree/space.py'),
                             'tree.space.Space.__init__': ('space.html#space.__init__', 'tree/space.py'),
+                            'tree.space.Space.__reduce__': ('space.html#space.__reduce__', 'tree/space.py'),
                             'tree.space.Space._column': ('space.html#space._column', 'tree/space.py'),
                             'tree.space.Space._names': ('space.html#space._names', 'tree/space.py'),
                             'tree.space.Space.among': ('space.html#space.among', 'tree/space.py'),

@@ -75,6 +75,9 @@ class Space:
         self._example = remembered(lambda at, atoms: variables[at].example(atoms))
         self.names = remembered(self._names)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Space, (self.diagram, self.meant, self.units)  # What it remembers cannot be pickled
+
     def atoms(self, data: Any) -> list[Rows]:
         """Each applicant's atom in each variable, and last their identity. Past the end if they have none."""
         table, flat = loans_table(data), self.diagram.flat
